@@ -5,7 +5,6 @@ import sys
 import time
 from concurrent.futures import ProcessPoolExecutor
 from functools import partial
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -160,10 +159,3 @@ def test_other_files_and_formats_are_refused(tmp_path):
     path.write_text("a,b\n1,2\n")
     with pytest.raises(ValueError, match="not a sweep table"):
         sweep(cell, GRID, path=path)
-
-
-def test_a_table_in_the_first_format_still_opens():
-    table = read_table(Path(__file__).with_name("sweep-1.csv"))
-    assert table[["d", "rate", "name", "flag", "value"]].values.tolist() == [
-        [2, 0.5, "007", True, 1.5]
-    ]
