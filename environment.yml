@@ -14,6 +14,9 @@ dependencies:
   - ipywidgets
   - psutil
   - tqdm
+  - joblib
+  - filelock
+  - cloudpickle
   - jupyter-book>=1.0.4,<2
   - sphinx-book-theme=1.2.0
   - jupyterlab

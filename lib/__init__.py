@@ -1,42 +1,62 @@
-"""How neural networks learn features: batch reuse in two layers, hierarchy in three."""
+"""How neural networks learn features: batch reuse in two layers, hierarchy in three.
 
-from lib import baselines, features, hermite, quadrature, studies
-from lib.exponents import CloseCallWarning, generative_exponent, information_exponent, lowest_power
-from lib.fit import Fit
+A reading order:
+
+1. ``reference.py``: both papers' Algorithm 1, in plain autograd.
+2. ``hermite.py``, ``features.py``, ``targets.py`` and ``metrics.py``: the problems.
+3. ``two_layer/``: ``recipe.py``, ``rules.py``, ``training.py`` and ``sgd.py``, then ``theory/``.
+4. ``three_layer/``: ``network.py``, ``solvers.py`` and ``layerwise.py``, then ``theory/``.
+5. ``studies/``: sweeps and exponent fits, with the book's own experiments in ``studies/book/``.
+
+``training/`` is what the trainers share. ``display/`` draws, and ``_support/`` checks arguments.
+"""
+
+import importlib
+from types import ModuleType
+
+from lib import baselines, features, hermite, quadrature, recipes, reference, studies
+from lib._support.alerts import CloseCallWarning, FitWarning, InputWarning, StallWarning
+from lib._support.aliases import register_aliases
+from lib.exponents import generative_exponent, information_exponent, lowest_power
 from lib.metrics import feature_correlation, overlap, relative_error
 from lib.targets import Hierarchical, SingleIndex, Target
+from lib.three_layer import solvers
 from lib.three_layer.joint import fit_jointly
 from lib.three_layer.layerwise import fit_three_layer
 from lib.three_layer.monomials import dimension
 from lib.three_layer.network import ThreeLayerNetwork
-from lib.three_layer.stein import (
-    estimate_residuals,
-    predict_correlation,
-    stein_residuals,
-    variance_by_degree,
-)
+from lib.three_layer.recipe import ThreeLayerRecipe
+from lib.three_layer.theory.estimates import estimate_residuals
+from lib.three_layer.theory.residuals import predict_correlation
+from lib.three_layer.theory.stein import stein_residuals, variance_by_degree
+from lib.training.fit import Fit
+from lib.training.whitening import Whitener
 from lib.two_layer import activations, rules
-from lib.two_layer.chain import simulate_overlap
-from lib.two_layer.drift import StallWarning, drift, predict_path, predict_samples
 from lib.two_layer.network import TwoLayerNetwork
-from lib.two_layer.oracles import Oracle
 from lib.two_layer.plain import fit_plain
-from lib.two_layer.training import Schedule, fit_two_layer
-from lib.whitening import InputWarning, Whitener
+from lib.two_layer.recipe import Recipe, Schedule
+from lib.two_layer.theory.chain import simulate_overlap
+from lib.two_layer.theory.drift import drift
+from lib.two_layer.theory.oracles import Oracle
+from lib.two_layer.theory.predictions import predict_path, predict_samples
+from lib.two_layer.training import fit_two_layer
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 __all__ = [
     "CloseCallWarning",
     "Fit",
+    "FitWarning",
     "Hierarchical",
     "InputWarning",
     "Oracle",
+    "Recipe",
     "Schedule",
     "SingleIndex",
     "StallWarning",
     "Target",
     "ThreeLayerNetwork",
+    "ThreeLayerRecipe",
     "TwoLayerNetwork",
     "Whitener",
     "activations",
@@ -59,10 +79,23 @@ __all__ = [
     "predict_path",
     "predict_samples",
     "quadrature",
+    "recipes",
+    "reference",
     "relative_error",
     "rules",
     "simulate_overlap",
+    "solvers",
     "stein_residuals",
     "studies",
     "variance_by_degree",
 ]
+
+register_aliases()
+
+
+def __getattr__(name: str) -> ModuleType:
+    if (
+        name == "display"
+    ):  # loaded on first use, since matplotlib and the widgets are slow to import
+        return importlib.import_module("lib.display")
+    raise AttributeError(f"module 'lib' has no attribute {name!r}")

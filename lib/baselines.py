@@ -1,19 +1,28 @@
 """Other learners, to set beside the two papers' algorithms."""
 
 import copy
+import dataclasses
 import math
 from collections.abc import Sequence
 
 import torch
 from torch import Tensor
 
-from lib import _checks, _seeds
-from lib._arrays import Link, as_function, as_tensor
-from lib.adam import minimise
-from lib.data import Data, as_samples
-from lib.fit import Fit, Regressor
+from lib._support import checks, seeds
+from lib._support.arrays import as_tensor
+from lib._support.functions import Link, as_function
+from lib._support.modes import evaluating, own_modes, threads_for
+from lib.targets import Data
+from lib.training.adam import minimise
+from lib.training.fit import Fit, finished
+from lib.training.regressor import Regressor, in_pieces
+from lib.training.samples import Samples, as_samples
+from lib.training.saving import State, read_notes
 
 __all__ = ["KernelRidge", "Wrapped", "fit_adam", "fit_kernel", "fit_mlp", "spectral_direction"]
+
+_CHECKPOINTS = 40
+_ADAM_SAMPLES, _ADAM_BATCH = 10_000, 256
 
 
 class KernelRidge(Regressor):
@@ -29,15 +38,25 @@ class KernelRidge(Regressor):
         self.register_buffer("weights", weights)
         self.register_buffer("sharpness", points.new_tensor(sharpness))
 
+    @classmethod
+    def from_state_dict(cls, state: State) -> "KernelRidge":
+        """Rebuild a saved network."""
+        cls._require(state, "points", "weights", "sharpness")
+        points = torch.zeros(state["points"].shape, dtype=torch.float64)
+        return cls(points, points.new_zeros(len(points)), 0.0)._filled(state)
+
     def standardized(self, x: Tensor) -> Tensor:
-        sharpness = float(self.sharpness)
-        return torch.cat([_kernel(p, self.points, sharpness) @ self.weights for p in x.split(256)])
+        def total(rows: Tensor) -> Tensor:
+            return _kernel(rows, self.points, self.sharpness) @ self.weights
+
+        return in_pieces(total, x, len(self.points))
 
 
-def _kernel(x: Tensor, points: Tensor, sharpness: float) -> Tensor:
+def _kernel(x: Tensor, points: Tensor, sharpness: Tensor | float) -> Tensor:
     return ((x * (sharpness / x.shape[1])) @ points.T).exp_()
 
 
+@own_modes
 def fit_kernel(
     data: Data,
     *,
@@ -45,27 +64,27 @@ def fit_kernel(
     sharpness: Sequence[float] = (0.25, 1.0),
     ridge: Sequence[float] = (1e-3, 1e-2, 1e-1, 1.0, 10.0),
     seed: int = 0,
-    device: _checks.Device = "cpu",
+    device: checks.Device = "cpu",
 ) -> Fit[KernelRidge]:
     """Kernel ridge regression, tuned over every ``sharpness`` and ``ridge`` on a tenth of the rows.
 
     The best pair is then fitted on all rows (4,000 by default from a target). ``ridge`` is added
-    to the kernel matrix's diagonal. The history lists ``sharpness``, ``ridge`` and ``validation``.
+    to the kernel matrix's diagonal, so it is n times a penalty. The history lists ``sharpness``,
+    ``ridge`` and ``validation``.
     """
-    pairs = [
-        (_checks.number("sharpness", s), _checks.number("ridge", r))
-        for s in sharpness
-        for r in ridge
-    ]
+    sharpness = [checks.number("sharpness", s) for s in checks.several("sharpness", sharpness)]
+    ridge = [checks.number("ridge", r) for r in checks.several("ridge", ridge)]
+    pairs = [(s, r) for s in sharpness for r in ridge]
     source = as_samples(data, samples, lambda d: 4000, seed=seed, device=device)
-    _checks.memory(24.0 * source.n**2, f"A kernel on {source.n:,} rows", "Lower samples.", device)
+    matrices = 3 * source.n**2  # the kernel, its factor, and the solver's copy of that
+    checks.memory(matrices, f"A kernel on {source.n:,} rows", "Lower samples.", device)
     x, y = source.all(torch.float64)
 
-    def solved(rows: int, sharp: float, penalty: float) -> KernelRidge:
+    def solved(rows: int, sharp: float, diagonal: float) -> KernelRidge:
         matrix = _kernel(x[:rows], x[:rows], sharp)
-        matrix.diagonal().add_(penalty)
+        matrix.diagonal().add_(diagonal)
         factor, failed = torch.linalg.cholesky_ex(matrix)
-        if failed:
+        if failed or not factor.diagonal().isfinite().all():
             raise ValueError("The kernel matrix is singular. Raise ridge or lower sharpness.")
         return KernelRidge(x[:rows], torch.cholesky_solve(y[:rows, None], factor)[:, 0], sharp)
 
@@ -76,8 +95,13 @@ def fit_kernel(
     validation = torch.stack(errors).cpu()
     network = solved(source.n, *pairs[int(validation.argmin())])
     network.adopt_units(source)
-    tried = dict(zip(("sharpness", "ridge"), torch.tensor(pairs).T))
-    return Fit(network, source.n, {**tried, "validation": validation})
+    history = dict(zip(("sharpness", "ridge"), torch.tensor(pairs).T), validation=validation)
+    error = _against_a_constant(float(validation.min()), y[split:])
+    return finished(network, source, history, error, sharpness=sharpness, ridge=ridge)
+
+
+def _against_a_constant(error: float, labels: Tensor) -> float:
+    return error / max(1.0, float(labels.square().mean()))
 
 
 class Wrapped(Regressor):
@@ -87,31 +111,83 @@ class Wrapped(Regressor):
         super().__init__(d)
         self.module = module
 
+    @classmethod
+    def from_state_dict(
+        cls, state: State, *, module: torch.nn.Module | None = None, d: int | None = None
+    ) -> "Wrapped":
+        """Rebuild a saved network. A ``module`` of your own must be given again, with its ``d``."""
+        cls._require(state, "label_mean", "label_scale")
+        shapes = [value.shape for key, value in state.items() if key.endswith(".weight")]
+        if module is None and shapes and all(len(shape) == 2 for shape in shapes):
+            widths = [shapes[0][1], *(shape[0] for shape in shapes)]
+            perceptron = cls(_perceptron(widths, seed=0), widths[0])
+            if read_notes(state).get("code") == perceptron._foreign_code():
+                module, d = perceptron.module, perceptron.d
+        if module is None or d is None:
+            raise ValueError("This state does not say what its module is. Pass module= and d=.")
+        return cls(copy.deepcopy(module), checks.integer("d", d)).double().eval()._filled(state)
+
+    def _foreign_code(self) -> str:
+        return f"a module of {', '.join(type(part).__name__ for part in self.module.modules())}"
+
     def standardized(self, x: Tensor) -> Tensor:
-        return self.module(x).reshape(len(x))
+        def output(rows: Tensor) -> Tensor:
+            values = self.module(rows)
+            if values.shape not in ((len(rows),), (len(rows), 1)):
+                raise ValueError(f"module must give one number a row, got {tuple(values.shape)}.")
+            return values.reshape(len(rows))
+
+        # In training a batch must stay whole, for the sake of its statistics.
+        return output(x) if self.module.training else in_pieces(output, x, _units(self.module))
 
 
+def _units(module: torch.nn.Module) -> int:
+    """About how many numbers the module computes for one row."""
+    return 1 + sum(len(parameter) for parameter in module.parameters() if parameter.ndim)
+
+
+@own_modes
 def fit_adam(
     module: torch.nn.Module,
     data: Data,
     *,
     samples: int | None = None,
     steps: int = 4000,
-    batch_size: int = 256,
+    batch_size: int = _ADAM_BATCH,
     learning_rate: float = 0.003,
     seed: int = 0,
-    device: _checks.Device = "cpu",
+    device: checks.Device = "cpu",
 ) -> Fit[Wrapped]:
     """Train a copy of ``module`` by Adam on the squared loss, with early stopping.
 
     A tenth of the rows (10,000 in all by default from a target) is held out, and the checkpoint
-    that does best on it is kept. The history holds ``step``, ``loss`` and ``validation``.
+    that does best on it is kept, in evaluation mode. The history holds ``step``, ``loss`` and
+    ``validation``.
     """
-    size, steps = _checks.integer("batch_size", batch_size), _checks.integer("steps", steps)
-    source = as_samples(data, samples, lambda d: 10_000, seed=seed, device=device)
+    if not isinstance(module, torch.nn.Module):
+        raise TypeError(f"module must be a torch.nn.Module, got {type(module).__name__}.")
+    source = as_samples(data, samples, lambda d: _ADAM_SAMPLES, seed=seed, device=device)
+    run = _adam(module, source, steps, batch_size, learning_rate)
+    settings = {"steps": steps, "batch_size": batch_size, "learning_rate": learning_rate}
+    return finished(
+        run.network, source, run.history, run.error, module=copy.deepcopy(module), **settings
+    )
+
+
+@dataclasses.dataclass(frozen=True)
+class _Run:
+    network: Wrapped
+    history: dict[str, Tensor]
+    error: float
+
+
+def _adam(module: torch.nn.Module, source: Samples, steps: int, size: int, rate: float) -> _Run:
+    size, steps = checks.integer("batch_size", size), checks.count("steps", steps)
+    weights = sum(parameter.numel() for parameter in module.parameters())
+    _refuse_if_too_big(weights, size * (source.d + _units(module)), source)
     x, y = source.all(torch.float32)
-    network = Wrapped(copy.deepcopy(module).to(x), source.d)
-    split, generator = source.n * 9 // 10, _seeds.stream(seed, "minibatches")
+    network = Wrapped(copy.deepcopy(module).to(x), source.d).train()
+    split, generator = source.n * 9 // 10, seeds.stream(source.seed, "minibatches")
     validation: list[float] = []
     best: dict[str, Tensor] = {}
 
@@ -121,20 +197,29 @@ def fit_adam(
     def minibatch_loss() -> Tensor:
         return loss(torch.randint(split, (size,), generator=generator).to(x.device))
 
-    @torch.no_grad()
     def checkpoint(step: int) -> None:
-        if (steps - 1 - step) % math.ceil(steps / 40) == 0:
-            validation.append(float(loss(slice(split, None))))
+        if (steps - 1 - step) % math.ceil(steps / _CHECKPOINTS) == 0:
+            with torch.no_grad(), evaluating(network):
+                validation.append(float(loss(slice(split, None))))
             if validation[-1] == min(validation):
                 best.update(copy.deepcopy(network.state_dict()))
 
     groups = [(parameter, 1.0) for parameter in network.parameters()]
-    history = minimise(minibatch_loss, groups, learning_rate, steps, checkpoint)
+    with seeds.lent_to_torch(source.seed, x.device), threads_for(size * weights):
+        history = minimise(minibatch_loss, groups, rate, steps, checkpoint)
     network.load_state_dict(best)
-    network.double().adopt_units(source)
-    return Fit(network, source.n, {**history, "validation": torch.tensor(validation)})
+    network.double().eval().adopt_units(source)
+    error = _against_a_constant(min(validation), y[split:])
+    return _Run(network, {**history, "validation": torch.tensor(validation)}, error)
 
 
+def _refuse_if_too_big(weights: int, batch_values: int, source: Samples) -> None:
+    # In float32: weights, gradients, two moments and a checkpoint, and a batch's forward and back.
+    job = f"Adam on {weights:,} weights"
+    checks.memory(4 * weights + batch_values, job, "Lower the widths or batch_size.", source.device)
+
+
+@own_modes
 def fit_mlp(
     data: Data,
     hidden: Sequence[int] = (512,),
@@ -143,37 +228,45 @@ def fit_mlp(
     steps: int = 4000,
     learning_rates: Sequence[float] = (0.0003, 0.001, 0.003, 0.01, 0.03, 0.1),
     seed: int = 0,
-    device: _checks.Device = "cpu",
+    device: checks.Device = "cpu",
 ) -> Fit[Wrapped]:
     """A ReLU network with these ``hidden`` widths, by :func:`fit_adam` at the best of the rates.
 
-    One hidden width makes a two-layer network, and two make a three-layer one.
+    One hidden width makes a two-layer network, and two make a three-layer one. The settings keep
+    only the rate that won.
     """
-    d = as_samples(data, samples, lambda d: 10_000, seed=seed, device=device).d
-    widths = [d, *(_checks.integer("hidden", width) for width in hidden), 1]
-    generator, layers = _seeds.stream(seed, "perceptron"), []
+    hidden = [checks.integer("hidden", width) for width in checks.several("hidden", hidden, 0)]
+    rates = [
+        checks.number("learning_rates", r) for r in checks.several("learning_rates", learning_rates)
+    ]
+    source = as_samples(data, samples, lambda d: _ADAM_SAMPLES, seed=seed, device=device)
+    widths = [source.d, *hidden, 1]
+    _refuse_if_too_big(sum(m * n for m, n in zip(widths, widths[1:])), 0, source)
+    module = _perceptron(widths, seed)
+    runs = {rate: _adam(module, source, steps, _ADAM_BATCH, rate) for rate in rates}
+    rate, run = min(runs.items(), key=lambda entry: entry[1].error)
+    settings = {"hidden": hidden, "steps": steps, "learning_rates": [rate]}
+    return finished(run.network, source, run.history, run.error, **settings)
+
+
+def _perceptron(widths: Sequence[int], seed: int) -> torch.nn.Sequential:
+    generator, layers = seeds.stream(seed, "perceptron"), []
     for inputs, outputs in zip(widths, widths[1:]):
-        layer = torch.nn.utils.skip_init(torch.nn.Linear, inputs, outputs)
+        layer = torch.nn.utils.skip_init(torch.nn.Linear, inputs, outputs, dtype=torch.float32)
         for parameter in layer.parameters():
             torch.nn.init.uniform_(parameter, -(inputs**-0.5), inputs**-0.5, generator=generator)
         layers += [layer, torch.nn.ReLU()]
-    module = torch.nn.Sequential(*layers[:-1])
-    fits = [
-        fit_adam(
-            module, data, samples=samples, steps=steps, learning_rate=rate, seed=seed, device=device
-        )
-        for rate in learning_rates
-    ]
-    return min(fits, key=lambda fit: float(fit.history["validation"].min()))
+    return torch.nn.Sequential(*layers[:-1])
 
 
+@own_modes
 def spectral_direction(
     data: Data,
     transform: Link,
     *,
     samples: int | None = None,
     seed: int = 0,
-    device: _checks.Device = "cpu",
+    device: checks.Device = "cpu",
 ) -> Tensor:
     """The top eigenvector of ``mean(transform(y) * x x^T)``: a statistical-query estimate of theta.
 
@@ -188,7 +281,7 @@ def spectral_direction(
     """
     function = as_function(transform, "transform")
     source = as_samples(data, samples, lambda d: 10 * d, seed=seed, device=device)
-    _checks.memory(32.0 * source.d**2, f"A spectral estimate in d={source.d}", "Lower d.", device)
+    checks.memory(4 * source.d**2, f"A spectral estimate in d={source.d}", "Lower d.", device)
     matrix = torch.zeros(source.d, source.d, dtype=torch.float64, device=source.device)
     for x, y in source.read(0, source.n):
         x = x.to(matrix)

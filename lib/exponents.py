@@ -1,17 +1,19 @@
 """How hard a link is: its information exponent, its generative exponent, the power that helps."""
 
-import math
-import warnings
-
 import torch
 from torch import Tensor
 
-from lib import _checks, hermite, quadrature
-from lib._arrays import Link, TensorFunction, as_function
+from lib import hermite, quadrature
+from lib._support import checks
+from lib._support.alerts import CloseCallWarning, warn
+from lib._support.functions import Link, TensorFunction, as_function
 
-
-class CloseCallWarning(UserWarning):
-    """A verdict rests on a number too small to be told from zero with confidence."""
+# A Hermite coefficient counts from this share of the link's deviation.
+_CLEAR = 1e-9
+# A threshold's signal is found by bisection, which leaves more rounding than quadrature does.
+_CLEAR_THRESHOLD = 1e-7
+# Within this factor below either, a number may or may not be rounding error.
+_DOUBTFUL = 1e-3
 
 
 def _first_clear(sizes: Tensor, noise: float, clear: float, what: str) -> int | None:
@@ -20,20 +22,26 @@ def _first_clear(sizes: Tensor, noise: float, clear: float, what: str) -> int | 
         if size > clear:
             return index
         if size > noise:
-            warnings.warn(
+            warn(
                 f"Too close to call: the signal at {what} {index} has relative size {size:.1e}, "
                 "and is treated as zero.",
                 CloseCallWarning,
-                stacklevel=3,
             )
     return None
 
 
-def information_exponent(link: Link, *, most: int = 100) -> int:
+def _coefficient_sizes(link: Link, most: int) -> Tensor:
+    """``|E[link h_k]|`` over the link's deviation, for k from 1 to ``most``."""
+    deviation = quadrature.mean_and_deviation(link)[1]
+    return hermite.expand(link, checks.degree("most", most, 1)).coefficients[1:].abs() / deviation
+
+
+def information_exponent(link: Link, *, most: int | None = None) -> int:
     """The lowest degree k > 0, up to ``most``, with ``E[link(z) h_k(z)]`` other than zero.
 
     A coefficient under 1e-9 of the link's deviation counts as zero, with a
-    :class:`CloseCallWarning` unless it is plainly rounding error.
+    :class:`CloseCallWarning` unless it is plainly rounding error. Without ``most``, a series is
+    read to its end, and any other link to degree 100.
 
     >>> h3 = hermite.basis(3)
     >>> [information_exponent(h3**i) for i in (1, 2, 3)]
@@ -43,13 +51,12 @@ def information_exponent(link: Link, *, most: int = 100) -> int:
         sizes, noise = link.coefficients[1:].abs(), 0.0
         if link.degree == 0:
             raise ValueError("The link is constant, so it has no information exponent.")
-        sizes = sizes / sizes.max()
+        sizes = (sizes / sizes.max())[: None if most is None else checks.integer("most", most)]
     else:
-        deviation = quadrature.mean_and_deviation(link)[1]
-        sizes, noise = hermite.expand(link, most).coefficients[1:].abs() / deviation, 1e-12
-    exponent = _first_clear(sizes, noise, 1e-9, "degree")
+        sizes, noise = _coefficient_sizes(link, 100 if most is None else most), _DOUBTFUL * _CLEAR
+    exponent = _first_clear(sizes, noise, _CLEAR, "degree")
     if exponent is None:
-        raise ValueError(f"The link has no Hermite coefficient of degree 1 to {most}.")
+        raise ValueError(f"The link has no Hermite coefficient of degree 1 to {len(sizes)}.")
     return exponent
 
 
@@ -58,50 +65,69 @@ def generative_exponent(link: Link, *, most: int = 12) -> int:
 
     Thresholds ``T(y) = 1{y <= t}`` span all transforms, so some hundreds of them are tried.
     A signal under 1e-7 counts as zero, with a :class:`CloseCallWarning` above 1e-10.
+    The link itself is tried too, so the answer never exceeds its information exponent.
 
     >>> generative_exponent(hermite.basis(3)), generative_exponent(hermite.basis(4))
     (1, 2)
     >>> generative_exponent(lambda z: z**2 * torch.exp(-(z**2)))
     4
     """
-    quadrature.mean_and_deviation(link)
-    sizes = _threshold_signals(as_function(link), _checks.integer("most", most))
-    exponent = _first_clear(sizes, 1e-10, 1e-7, "degree")
+    plain = _coefficient_sizes(link, most) > _CLEAR
+    sizes = torch.where(plain, 1.0, _threshold_signals(as_function(link), len(plain)))
+    exponent = _first_clear(sizes, _DOUBTFUL * _CLEAR_THRESHOLD, _CLEAR_THRESHOLD, "degree")
     if exponent is None:
         raise ValueError(f"No transform of the link has a signal up to degree {most}. Raise most.")
     return exponent
 
 
 def _threshold_signals(link: TensorFunction, most: int) -> Tensor:
-    """For each degree k, the largest ``|E[1{y <= t} h_k(z)]|`` over thresholds t."""
-    z = torch.linspace(-9, 9, 18_000, dtype=torch.float64)
-    y = link(z)
-    levels = link(torch.linspace(-4.97, 5.03, 300, dtype=torch.float64))
+    """For each degree k, the largest ``|E[1{y <= t} h_k(z)]|`` over thresholds t.
+
+    The set ``link(z) <= t`` is a union of intervals. With phi the Gaussian density,
+
+        integral of h_k phi from a to b = (h_(k-1) phi)(a) / sqrt(k) - (h_(k-1) phi)(b) / sqrt(k),
+
+    so the expectation is a signed sum over the points where the link crosses t.
+    """
+    grid = torch.linspace(-9, 9, 18_000, dtype=torch.float64)
+    levels = _thresholds(link, grid)
+    level, z, leaving = _crossings(link, grid, levels)
+    ends = hermite.table(z, most - 1) * quadrature.density(z)[:, None]
+    ends = torch.where(leaving[:, None], -ends, ends) / torch.arange(1, most + 1).sqrt()
+    return ends.new_zeros(len(levels), most).index_add_(0, level, ends).abs().amax(0)
+
+
+def _thresholds(link: TensorFunction, grid: Tensor) -> Tensor:
+    """Levels spread over the link's values, whose every crossing the grid can see."""
+    y = link(grid)
+    values = link(torch.linspace(-4.97, 5.03, 300, dtype=torch.float64))
+    values = torch.cat([values, torch.stack(y.aminmax())]).unique()
     # Halfway levels stay clear of the values that a flat stretch takes up to rounding.
-    levels = torch.cat([levels, torch.stack(y.aminmax())]).unique()
-    apart = levels.diff() > 1e-9 * levels[1:].abs()
-    levels = (levels[:-1] + levels.diff() / 2)[apart]
+    apart = values.diff() > 1e-9 * values[1:].abs()
+    levels = (values[:-1] + values.diff() / 2)[apart]
+
     # A level just past a peak on the grid may cross the link twice between two grid points.
-    cells = y.diff().nonzero()[:, 0]
-    slopes = y.diff()[cells]
-    peak = (slopes[:-1].sign() != slopes[1:].sign()) & (cells.diff() <= 2)
+    sloped = y.diff().nonzero()[:, 0]
+    slopes = y.diff()[sloped]
+    peak = (slopes[:-1].sign() != slopes[1:].sign()) & (sloped.diff() <= 2)
     rise, fall = slopes[:-1][peak], slopes[1:][peak]
-    beyond = (levels[:, None] - y[cells[1:][peak]]) * rise.sign()
-    levels = levels[~((beyond > 0) & (beyond < rise.abs() + fall.abs())).any(1)]
+    past_peak = (levels[:, None] - y[sloped[1:][peak]]) * rise.sign()
+    levels = levels[~((past_peak > 0) & (past_peak < rise.abs() + fall.abs())).any(1)]
     if len(levels) == 0:
         raise ValueError("The link varies too little, or too narrowly, to place thresholds on it.")
+    return levels
 
-    below = y <= levels[:, None]
+
+def _crossings(link: TensorFunction, grid: Tensor, levels: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+    """For each crossing: which level, at what z, and whether the link is on its way up."""
+    below = link(grid) <= levels[:, None]
     level, cell = (below[:, 1:] != below[:, :-1]).nonzero().T
-    left, right, leaving = z[cell], z[cell + 1], below[level, cell]
-    for _ in range(45):
+    left, right, leaving = grid[cell], grid[cell + 1], below[level, cell]
+    for _ in range(45):  # halvings enough to bring a cell down to rounding error
         middle = (left + right) / 2
         same = (link(middle) <= levels[level]) == leaving
         left, right = torch.where(same, middle, left), torch.where(same, right, middle)
-    # The antiderivative of h_k times the density is -h_(k-1) times the density, over sqrt(k).
-    ends = (2 * leaving - 1)[:, None] * hermite.table(left, most - 1)
-    ends = ends * quadrature.density(left)[:, None] / torch.arange(1, most + 1).sqrt()
-    return ends.new_zeros(len(levels), most).index_add_(0, level, ends).abs().amax(0)
+    return level, left, leaving
 
 
 def lowest_power(link: Link, exponent: int = 2, *, most: int = 12) -> int | None:
@@ -117,10 +143,11 @@ def lowest_power(link: Link, exponent: int = 2, *, most: int = 12) -> int | None
     mean, deviation = quadrature.mean_and_deviation(link)
     z, weights = quadrature.adapted(link)
     y = (as_function(link)(z) - mean) / deviation
-    powers = torch.arange(1, _checks.integer("most", most) + 1)
+    powers = torch.arange(1, checks.integer("most", most, most=100) + 1)
     # In logarithms, since high powers overflow where the weights vanish.
     weighted = y.sign() ** powers[:, None] * (powers[:, None] * y.abs().log() + weights.log()).exp()
-    polynomials = hermite.table(z, _checks.integer("exponent", exponent))[:, 1:]
+    polynomials = hermite.table(z, checks.integer("exponent", exponent))[:, 1:]
+    # Each coefficient E[y**i h_k], beside the size of the terms that cancelled to make it.
     sizes = ((weighted @ polynomials).abs() / (weighted.abs() @ polynomials.abs())).amax(1)
-    noise = 1e-12 * max(1.0, math.fabs(mean) / deviation)
-    return _first_clear(sizes, noise, max(noise, 1e-9), "power")
+    noise = _DOUBTFUL * _CLEAR * max(1.0, abs(mean) / deviation)  # centring loses digits
+    return _first_clear(sizes, noise, max(noise, _CLEAR), "power")

@@ -12,8 +12,9 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from lib import _checks, _seeds, hermite
-from lib._arrays import as_inputs, as_tensor
+from lib import hermite
+from lib._support import checks, seeds
+from lib._support.arrays import as_inputs, as_tensor, rescaled
 
 __all__ = ["Feature", "hermite_sum", "parity_sum", "quadratic"]
 
@@ -58,21 +59,31 @@ class Feature:
 
     def moments(self, order: int) -> np.ndarray:
         """``E[p**j]`` for ``j = 0, ..., order``, exactly, since cumulants add over the terms."""
-        orders = range(_checks.integer("order", order, least=0) + 1)
+        orders = range(checks.integer("order", order, least=0, most=300) + 1)
         term = [math.prod((hermite.basis(k) ** j).mean for k in self.block) for j in orders]
-        sums = self.power_sums(order)
+        sums = self.power_sums(order).tolist()
         cumulants, moments = [0.0], [1.0]
         for n in orders[1:]:
             ways = {j: math.comb(n - 1, j - 1) for j in range(1, n + 1)}
             lower = sum(ways[j] * cumulants[j] * term[n - j] for j in range(1, n))
             cumulants.append(term[n] - lower)
             moments.append(sum(ways[j] * cumulants[j] * sums[j] * moments[n - j] for j in ways))
+        if not np.isfinite(moments).all():
+            raise ValueError(f"The feature's moments overflow float64 before order {order}.")
         return np.array(moments)
 
     def expectation(self, polynomial: hermite.Series) -> float:
         """``E[polynomial(p)]``, exactly."""
         monomials = polynomial.monomials().numpy()
-        return float(monomials @ self.moments(len(monomials) - 1))
+        terms = monomials * self.moments(len(monomials) - 1)
+        usual = hermite.evaluate(polynomial.coefficients, torch.linspace(-2, 2, 8).double())
+        size = max(abs(terms.sum()), float(usual.abs().max()))
+        if not abs(terms).sum() <= 1e11 * size:
+            raise ValueError(
+                f"At degree {polynomial.degree} the terms of this mean cancel beyond float64's "
+                "digits. Use a link of lower degree, or estimate it from samples."
+            )
+        return float(terms.sum())
 
     def __repr__(self) -> str:
         rotated = "" if self.rotation is None else ", rotated"
@@ -88,11 +99,11 @@ def quadratic(d: int, *, weights: Any = None, rotate: bool = False, seed: int = 
     >>> quadratic(d=32)
     quadratic(d=32, degree=2, 32 terms)
     """
-    d = _checks.integer("d", d, least=2)
+    d = _dimension(d, least=2)
     values = _weights(1 - 2 * (torch.arange(d) % 2) if weights is None else weights, d, seed)
     if isinstance(weights, str):
         values = values.abs() * (
-            1 - 2 * (torch.randperm(d, generator=_seeds.stream(seed, "signs")) % 2)
+            1 - 2 * (torch.randperm(d, generator=seeds.stream(seed, "signs")) % 2)
         )
     return _build("quadratic", d, (2,), values - values.mean(), rotate, seed)
 
@@ -109,7 +120,7 @@ def hermite_sum(
     >>> float(hermite_sum(d=16, degree=3).moments(2)[2].round(12))
     1.0
     """
-    d, block = _checks.integer("d", d), (_checks.integer("degree", degree),)
+    d, block = _dimension(d), (checks.degree("degree", degree, 1),)
     return _build("hermite_sum", d, block, _weights(weights, d, seed), rotate, seed)
 
 
@@ -123,20 +134,26 @@ def parity_sum(
     >>> parity_sum(d=3, degree=3)([[1.0, 2.0, 3.0]])
     tensor([6.], dtype=torch.float64)
     """
-    d, degree = _checks.integer("d", d), _checks.integer("degree", degree)
+    d, degree = _dimension(d), checks.degree("degree", degree, 1)
     if d < degree:
         raise ValueError(f"A parity of degree {degree} needs d >= {degree}, got d={d}.")
     values = _weights(weights, d // degree, seed)
     return _build("parity_sum", d, (1,) * degree, values, rotate, seed)
 
 
+def _dimension(d: int, least: int = 1) -> int:
+    d = checks.integer("d", d, least)
+    checks.memory(4 * d, f"A feature in d={d:,}", "Lower d.")  # the weights, and copies on the way
+    return d
+
+
 def _weights(weights: Any, terms: int, seed: int) -> Tensor:
     if weights is None:
         return torch.ones(terms, dtype=torch.float64)
     if isinstance(weights, str):
-        _checks.choice("weights", weights, ("signs", "random"))
-        generator = _seeds.stream(seed, "feature weights")
-        signs = _seeds.signs(generator, terms)
+        checks.choice("weights", weights, ("signs", "random"))
+        generator = seeds.stream(seed, "feature weights")
+        signs = seeds.signs(generator, terms)
         sizes = 0.5 + torch.rand(terms, generator=generator, dtype=torch.float64)
         return signs if weights == "signs" else signs * sizes
     values = as_tensor("weights", weights).double().cpu()
@@ -151,8 +168,9 @@ def _build(
     if not weights.any():
         raise ValueError("The weights are all zero (for a quadratic: all equal).")
     rotation = None
-    if rotate:
-        _checks.memory(32.0 * d * d, f"A rotation in d={d}", "Use rotate=False.")
-        q, r = torch.linalg.qr(_seeds.normal(_seeds.stream(seed, "feature rotation"), d, d))
+    if checks.flag("rotate", rotate):
+        checks.memory(4 * d * d, f"A rotation in d={d}", "Use rotate=False.")
+        q, r = torch.linalg.qr(seeds.normal(seeds.stream(seed, "feature rotation"), d, d))
         rotation = q * r.diagonal().sign()
+    weights = rescaled(weights)
     return Feature(name, d, block, weights / weights.norm(), rotation)

@@ -15,14 +15,19 @@ from numpy.polynomial import hermite_e
 from scipy.special import gammaln
 from torch import Tensor
 
-from lib import _checks, quadrature
-from lib._arrays import Link, as_function, as_tensor
+from lib import quadrature
+from lib._support import checks
+from lib._support.alerts import CloseCallWarning, warn
+from lib._support.arrays import as_tensor
+from lib._support.functions import Link, as_function
 
 __all__ = ["Series", "as_polynomial", "basis", "correlation", "expand", "table", "tensor"]
 
 # A coefficient this small beside the terms that were added to make it is rounding error.
 _ROUNDING = 1e-13
 _HIGHEST_EXPANSION = 150
+# Up to this degree, the terms of a series cannot cancel enough to matter.
+_SAFE_DEGREE = 8
 
 
 class Series:
@@ -73,7 +78,7 @@ class Series:
     def derivative(self, order: int = 1) -> Series:
         """The derivative, from ``h_k' = sqrt(k) h_(k-1)``."""
         values = self.coefficients.numpy()
-        for _ in range(_checks.integer("order", order, least=0)):
+        for _ in range(min(checks.integer("order", order, least=0), len(values))):
             values = (values * np.sqrt(np.arange(len(values))))[1:]
         return Series(values if len(values) else [0.0])
 
@@ -81,7 +86,24 @@ class Series:
         if not isinstance(z, Tensor):
             return self(torch.tensor(np.array(z, dtype=float))).numpy()[()]
         z = z if z.is_floating_point() else z.double()
-        return evaluate(self.coefficients[: self.degree + 1].tolist(), z)
+        coefficients = self.coefficients[: self.degree + 1].tolist()
+        if len(coefficients) <= _SAFE_DEGREE + 1:
+            return evaluate(coefficients, z)
+        values = evaluate(coefficients, z.double())
+        self._query_cancellation(values)
+        return values.to(z)
+
+    def _query_cancellation(self, values: Tensor) -> None:
+        """Near 0 each h_k is of order 1, so huge coefficients must cancel to give a small value."""
+        doubtful = 1e4 * np.finfo(float).eps * float(self.coefficients.abs().sum())
+        central = evaluate(self.coefficients.tolist(), torch.linspace(-1, 1, 8).double())
+        if central.abs().max() < doubtful and (values.abs() < doubtful).any():
+            warn(
+                f"This series' coefficients reach {self.coefficients.abs().max():.0e} and cancel, "
+                f"so its values under {doubtful:.0e} have fewer than four right digits. "
+                "Evaluate it in its first form, such as lambda z: z**30.",
+                CloseCallWarning,
+            )
 
     def __add__(self, other: Series | float) -> Series:
         terms = [self.coefficients.numpy(), _as_series(other).coefficients.numpy()]
@@ -93,20 +115,22 @@ class Series:
         if not isinstance(other, Series):
             return Series(self.coefficients * _as_series(other).mean)
         left, right = self.coefficients.numpy(), other.coefficients.numpy()
-        total, size = np.zeros((2, len(left) + len(right) - 1))
+        degree = checks.degree("The product's degree", len(left) + len(right) - 2)
+        total, size = np.zeros((2, degree + 1))
         for m in left.nonzero()[0].tolist():
             # h_m h_n is a sum over the number r of factors that the two pair off.
             n, r = np.nonzero((right != 0)[:, None] & np.tri(len(right), m + 1, dtype=bool))
             k = m + n - 2 * r
             above = (gammaln(m + 1) + gammaln(n + 1) + gammaln(k + 1)) / 2
             below = gammaln(r + 1) + gammaln(m - r + 1) + gammaln(n - r + 1)
-            terms = left[m] * right[n] * np.exp(above - below)
-            np.add.at(total, k, terms)
-            np.add.at(size, k, abs(terms))
+            with np.errstate(over="ignore", invalid="ignore"):  # refused below
+                terms = left[m] * right[n] * np.exp(above - below)
+                np.add.at(total, k, terms)
+                np.add.at(size, k, abs(terms))
         return Series(_denoise(total, size))
 
     def __pow__(self, power: int) -> Series:
-        return math.prod([self] * _checks.integer("power", power, least=0), start=basis(0))
+        return math.prod([self] * checks.degree("power", power), start=basis(0))
 
     def __truediv__(self, divisor: float) -> Series:
         if isinstance(divisor, Series):
@@ -146,6 +170,8 @@ def _denoise(values: np.ndarray, size: np.ndarray) -> np.ndarray:
 
 
 def _root_factorials(count: int) -> np.ndarray:
+    if count > 300:
+        raise ValueError("Monomials overflow float64 from degree 300. Use a lower degree.")
     return np.cumprod(np.sqrt(np.arange(count).clip(min=1)))
 
 
@@ -166,18 +192,20 @@ def basis(k: int) -> Series:
     >>> round(float(basis(2)(3.0)), 6)  # (9 - 1) / sqrt(2)
     5.656854
     """
-    return Series([0.0] * _checks.integer("k", k, least=0) + [1.0])
+    return Series([0.0] * checks.degree("k", k) + [1.0])
 
 
 def table(z: Tensor, degree: int) -> Tensor:
     """``h_0(z), ..., h_degree(z)`` along a new last axis."""
+    degree = checks.degree("degree", degree)
+    checks.memory(2 * (degree + 1) * z.numel(), "This table", "Lower degree.", z.device)
     rows = [torch.ones_like(z), z]
-    for k in range(1, _checks.integer("degree", degree, least=0)):
+    for k in range(1, degree):
         rows.append((z * rows[k] - math.sqrt(k) * rows[k - 1]) / math.sqrt(k + 1))
     return torch.stack(rows[: degree + 1], dim=-1)
 
 
-def expand(link: Link, degree: int, *, device: _checks.Device = "cpu") -> Series:
+def expand(link: Link, degree: int, *, device: checks.Device = "cpu") -> Series:
     """The coefficients ``E[link(z) h_k(z)]`` for ``k = 0, ..., degree``.
 
     ``link`` may be written with torch, numpy or plain Python, and may have kinks and jumps.
@@ -185,7 +213,7 @@ def expand(link: Link, degree: int, *, device: _checks.Device = "cpu") -> Series
     >>> expand(torch.relu, degree=3)
     Series(0.3989 h0 + 0.5 h1 + 0.2821 h2)
     """
-    degree, where = _checks.integer("degree", degree, least=0), _checks.device(device)
+    degree, where = checks.degree("degree", degree), checks.device(device)
     if isinstance(link, Series):
         return Series(np.pad(link.coefficients.numpy(), (0, degree))[: degree + 1])
     if degree > _HIGHEST_EXPANSION:
@@ -196,26 +224,28 @@ def expand(link: Link, degree: int, *, device: _checks.Device = "cpu") -> Series
     return Series(_denoise(total.cpu().numpy(), size.cpu().numpy()))
 
 
-def as_polynomial(link: Link, most: int = 16) -> Series | None:
+def as_polynomial(link: Link, most: int | None = None) -> Series | None:
     """The link as a series if it is a polynomial of degree at most ``most``, else None.
+
+    Without ``most``, any series passes, and a function is tried up to degree 16.
 
     >>> as_polynomial(lambda z: z**2), as_polynomial(torch.tanh)
     (Series(1 h0 + 1.414 h2), None)
     """
     if isinstance(link, Series):
-        return link
-    series = expand(link, most)
+        return link if most is None or link.degree <= checks.integer("most", most, 0) else None
+    series = expand(link, 16 if most is None else most)
     z = torch.linspace(-40, 40, 1000, dtype=torch.float64)
-    values = as_function(link)(z)
+    values, fitted = as_function(link)(z), evaluate(series.coefficients.tolist(), z)
     allowed = 1e-9 * (values.abs() + series.coefficients.abs().max())
-    fits = values.isfinite().all() and ((series(z) - values).abs() <= allowed).all()
+    fits = values.isfinite().all() and ((fitted - values).abs() <= allowed).all()
     return expand(series, series.degree) if fits else None
 
 
 def correlation(f: Link, g: Link, overlap: Any, *, degree: int = 100) -> Tensor:
     """``E[f(u.x) g(v.x)] = sum_k f_k g_k overlap**k`` for unit vectors with ``u.v = overlap``.
 
-    The sum stops at ``degree``.
+    The sum stops at ``degree``, which is too soon if f and g both jump and the overlap is near 1.
 
     >>> round(float(correlation(basis(3), basis(3), 0.5)), 12)
     0.125
@@ -236,11 +266,11 @@ def tensor(x: Any, k: int) -> Tensor:
     tensor([[[0., 2.],
              [2., 3.]]], dtype=torch.float64)
     """
-    x, k = as_tensor("x", x), _checks.integer("k", k, least=0)
+    x, k = as_tensor("x", x), checks.integer("k", k, least=0, most=32)
     if x.ndim != 2:
         raise ValueError(f"x must have shape (n, d), got {tuple(x.shape)}.")
     n, d = x.shape
-    _checks.memory(24.0 * n * d**k, "This Hermite tensor", "Lower n, d or k.", x.device)
+    checks.memory(3 * n * d**k, "This Hermite tensor", "Lower n, d or k.", x.device)
     identity = torch.eye(d).to(x)
     previous, current = x.new_zeros(n), x.new_ones(n)
     for order in range(k):

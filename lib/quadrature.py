@@ -1,19 +1,23 @@
 """Rules for Gaussian integrals: ``E[f(z)]`` is close to ``weights @ f(nodes)``."""
 
 import math
-import warnings
 from typing import NamedTuple
 
 import numpy as np
 import torch
+from scipy.integrate import quad
 from scipy.special import roots_hermitenorm
 from torch import Tensor
 
-from lib import _checks
-from lib._arrays import Link, as_function
+from lib._support import checks
+from lib._support.alerts import warn
+from lib._support.functions import Link, as_function
 
-_PROBES = 16
+_PROBES = 16  # the degree of the polynomial that is fitted to each panel
 _MOST_PANELS = 50_000
+_MOST_POINTS = 10**6
+# Panels this narrow come only at a kink, a jump or a pole, and only at a pole do they carry weight.
+_NARROW = 1e-8
 
 
 class Rule(NamedTuple):
@@ -28,15 +32,15 @@ def density(z: Tensor) -> Tensor:
     return torch.exp(-z * z / 2) / math.sqrt(2 * math.pi)
 
 
-def gauss_hermite(points: int, *, device: _checks.Device = "cpu") -> Rule:
+def gauss_hermite(points: int, *, device: checks.Device = "cpu") -> Rule:
     """The rule that is exact for polynomials of degree below ``2 * points``.
 
     >>> z, weights = gauss_hermite(3)
     >>> round(float(weights @ z**4), 12)
     3.0
     """
-    nodes, weights = roots_hermitenorm(_checks.integer("points", points))
-    where = _checks.device(device)
+    nodes, weights = roots_hermitenorm(checks.integer("points", points, most=_MOST_POINTS))
+    where = checks.device(device)
     return Rule(torch.tensor(nodes).to(where), torch.tensor(weights / weights.sum()).to(where))
 
 
@@ -58,7 +62,10 @@ def adapted(
     >>> round(float(weights @ (z > 1).double()), 10)
     0.1586552539
     """
-    function = as_function(link)
+    function, points = as_function(link), checks.integer("points", points, most=100)
+    radius, tolerance = checks.number("radius", radius), checks.number("tolerance", tolerance)
+    panel = checks.number("panel", panel, low=radius / _MOST_POINTS)
+    # A panel is smooth if the last Chebyshev coefficients of the link on it are negligible.
     # The probes include a panel's ends, so that no jump can hide beside one.
     probes = np.cos(np.pi * np.arange(_PROBES + 1) / _PROBES)
     last_terms = torch.tensor(np.linalg.inv(np.polynomial.chebyshev.chebvander(probes, _PROBES)))
@@ -70,7 +77,7 @@ def adapted(
     offsets = offsets * (1 - 1e-13)
     centres, scale = _finite_range(function(centres[:, None] + half * offsets), centres, radius)
     legendre_nodes, legendre_weights = map(torch.tensor, np.polynomial.legendre.leggauss(points))
-    nodes, weights = [], []
+    nodes, weights, narrow, gave_up = [], [], [], False
     while len(centres):
         values = function(centres[:, None] + half * offsets) / scale
         if not values.isfinite().all():
@@ -79,19 +86,28 @@ def adapted(
         roughness = (values @ last_terms).abs().amax(1) - 1e-14 * values.abs().amax(1)
         rough = roughness * half * density(centres).sqrt() > tolerance
         if rough.sum() > _MOST_PANELS:
-            warnings.warn(
-                "The link is too rough to integrate to full accuracy. Is it random, or does it "
-                "round to float32?",
-                stacklevel=2,
-            )
-            rough[:] = False
+            rough[:], gave_up = False, True
         rough &= half > 1e-14
         done = (centres[~rough, None] + half * legendre_nodes).flatten()
         nodes.append(done)
         weights.append(half * legendre_weights.repeat(len(done) // points) * density(done))
+        narrow.append(torch.full_like(done, half < _NARROW, dtype=torch.bool))
         half /= 2
         centres = torch.cat([centres[rough] - half, centres[rough] + half])
-    return Rule(torch.cat(nodes), torch.cat(weights))
+    rule = Rule(torch.cat(nodes), torch.cat(weights))
+    _refuse_a_pole(function(rule.nodes) / scale, rule, torch.cat(narrow))
+    if gave_up:
+        warn("The link is too rough to integrate to full accuracy. Does it round to float32?")
+    return rule
+
+
+def _refuse_a_pole(values: Tensor, rule: Rule, narrow: Tensor) -> None:
+    variances = (rule.weights.sqrt() * (values - rule.weights @ values)).square()
+    if not variances[narrow].sum() <= 1e-3 * variances.sum():
+        where = rule.nodes[variances.argmax()]
+        raise ValueError(
+            f"The link has a pole near z = {where:.3g}: its variance is infinite or out of reach."
+        )
 
 
 def _finite_range(values: Tensor, centres: Tensor, radius: float) -> tuple[Tensor, float]:
@@ -120,3 +136,25 @@ def mean_and_deviation(link: Link) -> tuple[float, float]:
     if deviation <= 1e-13 * abs(mean):
         raise ValueError(f"The link is constant (it equals {mean:g}): there is nothing to learn.")
     return mean, deviation
+
+
+def correlated_mean(f: Link, g: Link, overlap: float) -> float:
+    """``E[f(u) g(v)]`` for standard Gaussians with ``E[u v] = overlap``, even across jumps.
+
+    It writes ``u = a s + b t`` and ``v = a s - b t`` for independent s and t, and integrates over s
+    first. That takes up to seconds, so it serves where a Hermite series converges too slowly.
+    """
+    first, second = as_function(f), as_function(g)
+    size, side = min(1.0, abs(overlap)), math.copysign(1, overlap)
+    a, b = math.sqrt((1 + size) / 2), math.sqrt((1 - size) / 2)
+
+    def given(t: float) -> float:
+        def pair(s: Tensor) -> Tensor:
+            return torch.stack([first(a * s + b * t), second(side * (a * s - b * t))], dim=-1)
+
+        # A mixture of the two is rough wherever either is, even where their product is 0.
+        mixture = torch.tensor([1, math.e], dtype=torch.float64)
+        s, weights = adapted(lambda s: pair(s) @ mixture, radius=12, tolerance=1e-10)
+        return float(weights @ pair(s).prod(1)) * math.exp(-t * t / 2) / math.sqrt(2 * math.pi)
+
+    return quad(given, -9, 9, points=[0], epsabs=1e-7, epsrel=1e-7, limit=200)[0]

@@ -2,22 +2,33 @@
 
 import math
 from collections.abc import Callable, Iterator
+from dataclasses import dataclass
 from typing import Any
 
 import torch
 from torch import Tensor
 
-from lib import _checks, _seeds, hermite, quadrature
-from lib._arrays import Link, as_function, as_inputs, as_tensor
+from lib import hermite, quadrature
+from lib._support import checks, seeds
+from lib._support.alerts import warn
+from lib._support.arrays import as_inputs, as_tensor
+from lib._support.functions import Link, TensorFunction, as_function
+from lib._support.modes import own_modes
 from lib.features import Feature
 
 # The deviation of the wide component that the tail sampler mixes in.
 _WIDE = 3.0
 
 
-def chunk_rows(d: int) -> int:
-    """How many rows to hold at a time: a power of two, of about a million numbers."""
-    return 2 ** max(4, min(12, 20 - math.ceil(math.log2(d))))
+def _rows_per_draw(d: int) -> int:
+    """How many rows a stream draws at a time: a power of two, of about a million numbers.
+
+    Inputs and noise take turns on one generator, so this is part of what a seed means. It must
+    never change, and nothing that is tuned for speed or memory may share it.
+    """
+    rows = 2 ** max(4, min(12, 20 - math.ceil(math.log2(d))))
+    checks.memory(3 * rows * d, f"Drawing samples in d={d:,}", "Lower d.")
+    return rows
 
 
 class Target:
@@ -35,9 +46,10 @@ class Target:
         if not callable(function):
             raise TypeError(f"function must be callable, got {function!r}.")
         self.function = function
-        self.d = _checks.integer("d", d)
-        self.noise = _checks.number("noise", noise, closed=True)
+        self.d = checks.integer("d", d)
+        self.noise = checks.number("noise", noise, closed=True)
 
+    @own_modes
     def __call__(self, x: Any) -> Tensor:
         x = as_inputs(x, self.d)
         y = as_tensor("The target's output", self.function(x))
@@ -47,42 +59,50 @@ class Target:
 
     def stream(self, n: int, *, seed: int, purpose: str) -> Iterator[tuple[Tensor, Tensor]]:
         """``n`` samples in chunks: x in float32 and y in float64, on the CPU."""
-        generator, rows = _seeds.stream(seed, purpose), chunk_rows(self.d)
+        generator, rows = seeds.stream(seed, purpose), _rows_per_draw(self.d)
         for start in range(0, n, rows):
             # Whole chunks are drawn, so that a shorter stream is the start of a longer one.
             x = torch.randn(rows, self.d, generator=generator, dtype=torch.float32)[: n - start]
-            noise = _seeds.normal(generator, rows)[: n - start]
+            noise = seeds.normal(generator, rows)[: n - start]
             yield x, self(x.double()) + self.noise * noise
 
     def sample(
         self,
         n: int,
         *,
-        seed: int = 0,
+        seed: int | None = None,
         dtype: torch.dtype = torch.float32,
-        device: _checks.Device = "cpu",
+        device: checks.Device = "cpu",
     ) -> tuple[Tensor, Tensor]:
-        """Inputs ``(n, d)`` and noisy labels ``(n,)``."""
-        n, where = _checks.integer("n", n), _checks.device(device)
+        """Inputs ``(n, d)`` and noisy labels ``(n,)``.
+
+        The default seed is 0. Draws with one seed start with the same rows, so give a test set
+        another.
+        """
+        n, where = checks.integer("n", n), checks.device(device)
+        if not dtype.is_floating_point:
+            raise ValueError(f"dtype must be a floating type such as torch.float32, got {dtype}.")
         remedy = "Give the target itself to the trainer, which streams."
-        _checks.memory(float(n) * self.d * dtype.itemsize, f"{n:,} samples", remedy, where)
+        checks.memory(n * (self.d + 4) * dtype.itemsize // 8, f"{n:,} samples", remedy, where)
         x = torch.empty(n, self.d, dtype=dtype, device=where)
-        y = torch.empty(n, dtype=dtype, device=where)
-        rows = chunk_rows(self.d)
+        y = torch.empty(n, dtype=torch.float64, device=where)
+        rows, seed = _rows_per_draw(self.d), seeds.for_a_draw(self, seed)
         for i, chunk in enumerate(self.stream(n, seed=seed, purpose="sample")):
             x[i * rows : (i + 1) * rows], y[i * rows : (i + 1) * rows] = chunk
-        return x, y
+        return x, _narrowed(y, dtype)
 
     def test_points(
         self, n: int, *, seed: int = 0, tails: bool = True
     ) -> Iterator[tuple[Tensor, Tensor]]:
         """Chunks of inputs and weights, whose weighted means estimate Gaussian expectations.
 
-        With ``tails``, the directions that the target depends on are sometimes drawn three times
-        wider, and the weights undo that. Without it, all weights are 1.
+        With ``tails``, some directions are sometimes drawn three times wider, and the weights undo
+        that: theta for a :class:`SingleIndex`, and the feature's blocks for a
+        :class:`Hierarchical`. A plain target does not know its directions and widens single
+        coordinates, which misses a tail along any other line. Without ``tails``, all weights are 1.
         """
-        n, generator = _checks.integer("samples", n), _seeds.stream(seed, "test points")
-        rows = chunk_rows(self.d)
+        n, generator = checks.count("samples", n), seeds.stream(seed, "test points")
+        rows = _rows_per_draw(self.d)
         for start in range(0, n, rows):
             shape = (min(rows, n - start), self.d)
             x = torch.randn(shape, generator=generator, dtype=torch.float32).double()
@@ -108,10 +128,11 @@ class SingleIndex(Target):
     def __init__(
         self, link: Link, d: int, *, noise: float = 0.0, seed: int = 0, standardize: bool = False
     ) -> None:
-        super().__init__(self._evaluate, _checks.integer("d", d, least=2), noise=noise)
+        super().__init__(self._evaluate, checks.integer("d", d, least=2), noise=noise)
         mean, deviation = quadrature.mean_and_deviation(link)
-        self.link = _rescaled(link, mean, deviation) if standardize else link
-        self.theta = _seeds.sphere(_seeds.stream(seed, "theta"), 1, self.d)[0]
+        standardize = checks.flag("standardize", standardize)
+        self.link = _standardized(link, mean, deviation) if standardize else link
+        self.theta = seeds.sphere(seeds.stream(seed, "theta"), 1, self.d)[0]
 
     def feature(self, x: Tensor) -> Tensor:
         """The hidden coordinate ``theta . x``."""
@@ -149,16 +170,18 @@ class Hierarchical(Target):
                 "For any other function of x, use lib.Target."
             )
         super().__init__(self._evaluate, feature.d, noise=noise)
-        quadrature.mean_and_deviation(link)
+        gaussian_units = quadrature.mean_and_deviation(link)
+        _refuse_infinite_variance(as_function(link), feature)
         self.link, self.feature = link, feature
-        if standardize:
-            polynomial = hermite.as_polynomial(link)
-            self.link = _rescaled(polynomial or link, *self._mean_and_deviation(polynomial))
+        if checks.flag("standardize", standardize):
+            # Gaussian units first, which keep the squares in range.
+            self.link = _standardized(hermite.as_polynomial(link) or link, *gaussian_units)
+            self.link = _standardized(self.link, *self._mean_and_deviation())
 
-    def _mean_and_deviation(self, polynomial: hermite.Series | None) -> tuple[float, float]:
-        if polynomial is not None:
-            mean = self.feature.expectation(polynomial)
-            return mean, math.sqrt(self.feature.expectation((polynomial - mean) ** 2))
+    def _mean_and_deviation(self) -> tuple[float, float]:
+        if isinstance(self.link, hermite.Series):
+            mean = self.feature.expectation(self.link)
+            return mean, math.sqrt(self.feature.expectation((self.link - mean) ** 2))
         chunks = [(self(x), weights) for x, weights in self.test_points(200_000)]
         y, weights = map(torch.cat, zip(*chunks))
         mean = float(weights @ y / weights.sum())
@@ -178,6 +201,35 @@ class Hierarchical(Target):
         return f"Hierarchical({_name(self.link)}, {self.feature}, noise={self.noise:g})"
 
 
+Data = Target | tuple[Any, Any]
+
+
+def _refuse_infinite_variance(link: TensorFunction, feature: Feature) -> None:
+    """A feature's tails are heavier than a Gaussian's, so follow them out along one block."""
+    radius = torch.linspace(0, 30, 301, dtype=torch.float64)
+    size = len(feature.block)
+    for sign in (1, -1):
+        term = hermite.basis(feature.block[0])(sign * radius / size**0.5)
+        term *= math.prod(hermite.basis(k)(radius / size**0.5) for k in feature.block[1:])
+        for weight in feature.weights.aminmax():
+            share = link(weight * term).abs().log() - radius**2 / 4  # of sqrt(E[link**2])
+            share = share[: int((share < math.inf).cumprod(0).sum())]  # as far as float64 goes
+            if len(share) > 1 and share[-1] > share[:-1].max():
+                raise ValueError(
+                    f"The link grows too fast for a feature of degree {feature.degree}: the "
+                    "labels' variance is infinite or out of reach. Clamp the link's input."
+                )
+
+
+def _narrowed(y: Tensor, dtype: torch.dtype) -> Tensor:
+    narrow, spread = y.to(dtype), y.max() - y.min()
+    if not narrow.isfinite().all():
+        raise ValueError(f"The labels overflow {dtype}. Pass dtype=torch.float64.")
+    if spread > 0 and (narrow - y).abs().max() > 0.01 * spread:
+        warn(f"{dtype} rounds away much of the labels' variation. Pass dtype=torch.float64.")
+    return narrow
+
+
 def _widen_blocks(blocks: Tensor, generator: torch.Generator) -> tuple[Tensor, Tensor]:
     """Widen about one block of ``(n, count, size)`` in each row. No weight exceeds e."""
     n, count, size = blocks.shape
@@ -188,15 +240,25 @@ def _widen_blocks(blocks: Tensor, generator: torch.Generator) -> tuple[Tensor, T
     return blocks, 1 / (1 - chance + chance * ratio).prod(1)
 
 
-def _rescaled(link: Link, mean: float, deviation: float) -> Link:
+def _standardized(link: Link, mean: float, deviation: float) -> Link:
     if isinstance(link, hermite.Series):
         return (link - mean) / deviation
-    function = as_function(link)
+    return _Standardized(as_function(link), mean, deviation)
 
-    def standardized(z: Tensor) -> Tensor:
-        return (function(z) - mean) / deviation
 
-    return standardized
+@dataclass(frozen=True, repr=False)
+class _Standardized:
+    """A class and not a closure, so that a target can be pickled."""
+
+    function: TensorFunction
+    mean: float
+    deviation: float
+
+    def __call__(self, z: Tensor) -> Tensor:
+        return (self.function(z) - self.mean) / self.deviation
+
+    def __repr__(self) -> str:
+        return "standardized"
 
 
 def _name(function: object) -> str:

@@ -51,6 +51,13 @@ CALLS = {
     "chain": lambda **on: float(
         lib.simulate_overlap(basis(3), 64, 100, noise=0.3, **on).overlap.mean()
     ),
+    "network's chain": lambda **on: float(
+        lib.simulate_overlap(basis(3), 64, 100, recipe=lib.Recipe(), **on).overlap.abs().mean()
+    ),
+    "network's prediction": lambda **on: lib.predict_samples(
+        basis(3), 256, recipe=lib.Recipe(), **on
+    ),
+    "scoring": lambda **on: lib.relative_error(lib.TwoLayerNetwork(32), SINGLE, **on),
     "prediction": lambda **on: lib.predict_samples(basis(3), 1024, noise=0.3, **on),
     "drift": lambda **on: float(lib.drift(basis(3), [0.1], **on).by_power.sum()),
     "stein": lambda **on: lib.stein_residuals(torch.tanh, FEATURE, samples=4000, **on).plateau,
@@ -70,6 +77,11 @@ def test_network_trained_on_a_gpu_loads_on_the_cpu():
     x, _ = SINGLE.sample(10)
     loaded = lib.TwoLayerNetwork.from_state_dict(network.state_dict())
     torch.testing.assert_close(loaded(x), network(x).cpu(), rtol=1e-6, atol=1e-6)
+
+
+def test_a_drift_comes_back_on_the_cpu():
+    found = lib.drift(basis(3), [0.1], device="cuda")
+    assert not any(part.is_cuda for part in vars(found).values())
 
 
 def test_job_too_big_for_the_gpu_is_refused():

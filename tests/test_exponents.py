@@ -64,7 +64,23 @@ def test_close_calls_are_reported():
     with pytest.warns(lib.CloseCallWarning, match="degree 1"):
         assert lib.information_exponent(lambda z: z**2 + 1e-10 * z) == 2
     with pytest.warns(lib.CloseCallWarning):
-        assert lib.generative_exponent(lambda z: z**2 + 2e-8 * z) == 2
+        assert lib.generative_exponent(lambda z: z**2 + 1e-9 * z) == 2
+
+
+@pytest.mark.filterwarnings("ignore::lib.CloseCallWarning")
+@pytest.mark.parametrize(
+    ("link", "expected"),
+    [(lambda z: torch.cos(7 * z), 2), (lambda z: z > 6, 1), (lambda z: z**2 + 2e-8 * z, 1)],
+)
+def test_no_transform_is_worse_than_none(link, expected):
+    assert lib.generative_exponent(link) == lib.information_exponent(link) == expected
+
+
+def test_most_holds_for_a_series_too():
+    assert lib.information_exponent(basis(5), most=5) == 5
+    with pytest.raises(ValueError, match="degree 1 to 4"):
+        lib.information_exponent(basis(5), most=4)
+    assert lib.hermite.as_polynomial(basis(5), most=4) is None
 
 
 @pytest.mark.parametrize(

@@ -6,6 +6,7 @@ import torch
 from numpy.polynomial import Polynomial
 from scipy import integrate, special, stats
 
+import lib
 from lib import hermite, quadrature
 from lib.hermite import Series, basis, expand
 
@@ -92,6 +93,15 @@ def test_links_in_any_style(link):
     [
         (torch.log, "NaN"),
         (lambda z: torch.exp(z**2 / 2), "too fast"),
+        (lambda z: 1 / z, "pole"),
+        (lambda z: abs(z) ** -0.5, "pole"),
+        (lambda z: 1e6 + 1 / (z - 0.3), "pole|infinite"),
+        (torch.tan, "pole"),
+        (np.ma.sqrt, "NaN"),
+        (lambda z: (z - z.mean()) / z.std(), "other inputs"),
+        (lambda z: z / np.abs(z).max(), "other inputs"),
+        (lambda z: z.cumsum(0), "other inputs"),
+        (lambda z: z + 0.01 * torch.randn_like(z), "random"),
         ("relu", "function"),
         (lambda a, b: a, "map each"),
     ],
@@ -121,3 +131,17 @@ def test_tensor_is_symmetric_and_contracts_to_h_k(k):
     for _ in range(k):
         values = values @ u
     np.testing.assert_allclose(values, reference(k, x @ u), atol=1e-12)
+
+
+def test_a_singularity_of_finite_variance_is_integrated():
+    mean, deviation = quadrature.mean_and_deviation(lambda z: z.abs().log())
+    expected = [-(np.euler_gamma + math.log(2)) / 2, math.pi / 8**0.5]
+    assert [mean, deviation] == pytest.approx(expected, rel=1e-8)
+
+
+def test_values_lost_to_cancellation_are_reported():
+    assert (basis(1) ** 12)(1.0) == pytest.approx(1, abs=1e-8)
+    assert float((basis(1) ** 12)(torch.tensor(1.0))) == pytest.approx(1, abs=1e-6)
+    assert (basis(1) ** 30)(8.0) == pytest.approx(8.0**30)
+    with pytest.warns(lib.CloseCallWarning, match="cancel"):
+        (basis(1) ** 30)([1.0, 8.0])

@@ -52,3 +52,19 @@ def test_error_on_held_out_rows():
 def test_a_broken_prediction_is_not_scored():
     with pytest.raises(ValueError, match="NaN"):
         lib.relative_error(lambda x: x[:, 0].log(), lib.SingleIndex(basis(1), 4))
+
+
+def test_a_plain_target_says_when_its_tails_were_not_drawn():
+    along_an_axis = lib.Target(lambda x: basis(5)(x[:, 0]), 8)
+    assert lib.relative_error(lambda x: along_an_axis(x) / 2, along_an_axis) == pytest.approx(
+        0.25, rel=0.01
+    )
+    slanted = lib.Target(lambda x: basis(5)(x.sum(1) / 8), 64)
+    with pytest.warns(UserWarning, match="miss the tails"):
+        lib.relative_error(lambda x: x[:, 0], slanted)
+
+
+def test_a_module_is_scored_in_evaluation_mode_and_left_as_it_was():
+    module = torch.nn.Sequential(torch.nn.Dropout(), torch.nn.Flatten(0))
+    assert lib.relative_error(module, ([[0.0], [1.0], [2.0]], [0, 1, 2])) == 0
+    assert module.training and module[0].training

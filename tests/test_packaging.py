@@ -7,10 +7,14 @@ import pytest
 
 ROOT = Path(__file__).parent.parent
 CHECK = """
-import sys; sys.path.insert(0, "site")
+import pathlib, sys; sys.path.insert(0, "site")
 import lib, lib.display
 assert "site" in lib.__file__ and lib.information_exponent(lib.hermite.basis(3)) == 3
 assert len(lib.studies.load("reuse_scaling")) > 0
+from lib.studies.book.study import Study
+lib.studies.STUDIES["toy"] = Study(lambda seed: seed, {}, [])
+lib.studies.remake("toy")
+assert len(lib.studies.load("toy", "tables")) == 3 and not list(pathlib.Path("site").rglob("toy*"))
 import os; os.environ["LIB_BOOK_BUILD"] = "1"
 lib.display.sliders(lambda k: lib.display.figure(), {"k": [1, 2]}, alt="Axes.")
 """
@@ -33,15 +37,44 @@ def test_installs_and_runs_outside_the_checkout(route, tmp_path):
     subprocess.run([sys.executable, "-c", CHECK], cwd=tmp_path, check=True)
 
 
-@pytest.mark.parametrize("path", sorted((ROOT / "lib").rglob("*.py")), ids=lambda p: p.stem)
-def test_imports_respect_the_layers(path):
+# From the bottom up. A part may import itself and the layers below it, and not its neighbours.
+LAYERS = [
+    ["_support", "reference"],
+    ["quadrature"],
+    ["hermite"],
+    ["exponents", "features"],
+    ["targets"],
+    ["metrics"],
+    ["training"],
+    ["two_layer", "three_layer"],
+    ["baselines", "recipes"],
+    ["studies", "display"],
+]
+SOURCES = sorted(set((ROOT / "lib").rglob("*.py")) - {ROOT / "lib" / "__init__.py"})
+
+
+@pytest.mark.parametrize("path", SOURCES, ids=lambda path: str(path.relative_to(ROOT)))
+def test_imports_run_downward(path):
     imported = []
     for node in ast.walk(ast.parse(path.read_text())):
         if isinstance(node, ast.Import | ast.ImportFrom):
             imported += [f"{getattr(node, 'module', '')}.{a.name}".lstrip(".") for a in node.names]
-    banned = {"dask", "distributed", "sklearn"}
-    if path.parent.name != "display":
-        banned |= {"matplotlib", "ipywidgets", "lib.display"}
-    if path.parent.name not in ("display", "studies") and path.name != "__init__.py":
-        banned |= {"lib.studies", "lib.two_layer", "lib.three_layer"} - {f"lib.{path.parent.name}"}
-    assert not [name for name in imported if name.startswith(tuple(banned))]
+    own = path.relative_to(ROOT / "lib").with_suffix("").parts[0]
+    level = next(i for i, layer in enumerate(LAYERS) if own in layer)
+    allowed = {own, *sum(LAYERS[:level], [])}
+    assert {name.split(".")[1] for name in imported if name.startswith("lib.")} <= allowed
+    banned = ("dask", "distributed", "sklearn") + ("matplotlib", "ipywidgets") * (own != "display")
+    if not {"theory", "book", "__main__.py", "__init__.py"} & set(path.parts) and level in (7, 9):
+        banned += ("lib.studies.book",) + (f"lib.{own}.theory",)
+    assert not [name for name in imported if name.startswith(banned)]
+
+
+@pytest.mark.parametrize(
+    "code",
+    [
+        "from lib.activations import LogCosh; import lib.rules, lib.solvers",
+        "import sys, lib; assert 'matplotlib' not in sys.modules; lib.display.report",
+    ],
+)
+def test_a_public_name_imports_the_way_it_reads(code):
+    subprocess.run([sys.executable, "-c", code], check=True)

@@ -4,7 +4,7 @@ import torch
 import lib
 from lib import features
 from lib.hermite import basis
-from tests.reference import SMALL_FEATURES, gaussian_grid
+from tests.grids import SMALL_FEATURES, gaussian_grid
 
 
 @pytest.mark.parametrize("feature", SMALL_FEATURES, ids=repr)
@@ -73,9 +73,44 @@ def test_one_seed_gives_independent_streams_and_leaves_the_global_one_alone():
         (lambda: lib.SingleIndex(basis(0), 4), "constant"),
         (lambda: lib.SingleIndex(basis(1), 4, noise=-1), "noise"),
         (lambda: lib.SingleIndex(basis(1), 1000).sample(10**10), "GB"),
+        (lambda: lib.Hierarchical(torch.exp, features.hermite_sum(30, 3)), "infinite"),
+        (lambda: lib.Hierarchical(torch.exp, features.quadratic(4)), "infinite"),
+        (lambda: lib.SingleIndex(1e200 * basis(1), 4).sample(5), "overflow"),
+        (lambda: lib.SingleIndex(basis(1), 4).sample(5, dtype=torch.int64), "floating"),
+        (lambda: features.quadratic(10**4).expectation(basis(30) ** 2), "cancel"),
+        (lambda: features.hermite_sum(4, 5).moments(100), "overflow"),
         (lambda: lib.Target(lambda x: x, 4).sample(5), "must return shape"),
     ],
 )
 def test_impossible_targets(make, message):
     with pytest.raises(ValueError, match=message):
         make()
+
+
+def test_a_second_draw_without_a_seed_says_that_it_repeats_the_first():
+    target = lib.SingleIndex(basis(3), 8)
+    first = target.sample(50)[0]
+    with pytest.warns(UserWarning, match="seed=1"):
+        assert torch.equal(target.sample(10)[0], first[:10])
+    assert torch.equal(target.sample(50, seed=0)[0], first)
+
+
+@pytest.mark.parametrize("link", [lambda z: 1e9 + z, lambda z: 1e-60 * z])
+def test_labels_lost_in_float32_are_reported(link):
+    with pytest.warns(UserWarning, match="float64"):
+        lib.SingleIndex(link, 8).sample(100)
+    assert len(lib.SingleIndex(link, 8).sample(100, dtype=torch.float64)[1].unique()) == 100
+
+
+@pytest.mark.parametrize("scale", [1e-200, 1e200])
+def test_extreme_scales_cancel(scale):
+    x, weights = gaussian_grid(3, 2)[0], torch.tensor([1.0, -2, 4], dtype=torch.float64)
+    feature = features.hermite_sum(3, 3, weights=weights)
+    torch.testing.assert_close(features.hermite_sum(3, 3, weights=scale * weights)(x), feature(x))
+    for link in (basis(3), torch.tanh):
+        scaled = lib.Hierarchical(lambda z, g=link: scale * g(z), feature, standardize=True)
+        torch.testing.assert_close(scaled(x), lib.Hierarchical(link, feature, standardize=True)(x))
+    target = lib.Hierarchical(torch.tanh, feature)
+    assert lib.feature_correlation(lambda x: scale * feature(x), target) == pytest.approx(1)
+    assert float(lib.overlap(scale * weights, scale * weights)) == pytest.approx(1)
+    torch.testing.assert_close(lib.Whitener(scale * x)(scale * x), lib.Whitener(x)(x))

@@ -8,14 +8,18 @@ from typing import Any
 import torch
 
 from lib import exponents, hermite, quadrature
-from lib._arrays import Link, as_function
+from lib._support.functions import Link, as_function
 from lib.display.style import COLORS, bundle, figure, legend_above
-from lib.two_layer.chain import simulate_overlap
-from lib.two_layer.drift import Path, predict_path
+from lib.two_layer.recipe import Recipe
+from lib.two_layer.theory.chain import simulate_overlap
+from lib.two_layer.theory.neurons import LEADING_SHARE, chosen_recipe
+from lib.two_layer.theory.predictions import Path, predict_path
 
 _GOAL = 0.5
 _DEGREES = 10
 _SMALLER_STEPS = (0.1, 0.03, 0.01, 0.003)
+_MOST_STEPS = 10**7  # of a check that is run without being asked twice
+_NOT_IN_A_RECIPE = ("recipe", "samples", "share", "noise", "seed", "device")
 
 
 @dataclass(frozen=True, repr=False)
@@ -68,38 +72,48 @@ class LinkReport:
     paths: dict[str, Path]
     better_gamma: float | None
 
+    @property
+    def recipe(self) -> Recipe:
+        """The run that was analysed, for the trainer, with ``better_gamma`` if there is one."""
+        recipe = _recipe(self.settings)
+        return recipe.replace(gamma=self.better_gamma) if self.better_gamma else recipe
+
     def samples(self, reuse: bool = True) -> float:
         """The predicted samples to overlap 0.5; infinity where the drift stalls."""
         path = self.paths["reuse" if reuse else "online"]
         return float(path.samples[-1]) if path.arrives else math.inf
 
     def confirm(
-        self, *, reuse: bool = True, neurons: int = 256, budget: int | None = None, seed: int = 0
+        self,
+        *,
+        reuse: bool = True,
+        neurons: int | None = None,
+        budget: int | None = None,
+        seed: int = 0,
     ) -> Confirmation:
         """Check the prediction on the overlap chain.
 
-        The default ``budget`` is three times the prediction, or ``100 d`` after a stall. The result
-        holds the ``predicted`` and ``simulated`` counts, and their ``ratio``.
+        For a lone neuron the default ``budget`` is three times the prediction, or ``100 d`` after a
+        stall. A recipe is run at its own width and budget. The result holds the ``predicted`` and
+        ``simulated`` counts, and their ``ratio``.
         """
-        predicted = self.samples(reuse)
-        if budget is None:
+        predicted, settings = self.samples(reuse), _arm(self.settings, reuse=reuse)
+        samples, share = settings.pop("samples", None), settings.pop("share", None)
+        if "recipe" in settings:
+            if budget is not None:
+                raise TypeError("A recipe's schedule depends on its budget. Give report samples=.")
+            budget = _recipe(settings).plan(self.d, samples).budget
+            settings["average"] = 0.0  # it comes after the count
+        elif budget is None:
             budget = 100 * self.d if predicted == math.inf else math.ceil(3 * predicted) + 1
-            if budget > 10**7:
+            if budget > _MOST_STEPS:
                 raise ValueError(
                     f"A check could take {budget:,} steps, which is many minutes. "
                     "Lower d, or pass budget= to go ahead."
                 )
-        run = simulate_overlap(
-            self.link,
-            self.d,
-            budget,
-            reuse=reuse,
-            neurons=neurons,
-            stop_at=_GOAL,
-            seed=seed,
-            **self.settings,
-        )
-        return Confirmation(predicted, run.samples_to(_GOAL), budget)
+        settings |= {"seed": seed, "neurons": neurons, "stop_at": None if share else _GOAL}
+        run = simulate_overlap(self.link, self.d, budget, **settings)
+        return Confirmation(predicted, run.samples_to(_GOAL, share), budget)
 
     def figure(self) -> Any:
         """The axes of a figure of the link, its spectrum and the two predicted paths."""
@@ -133,14 +147,18 @@ class LinkReport:
             "generative exponent": self.generative_exponent,
             "case": case if self.case else "none: no power up to 12 helps",
         }
+        whole = self.paths["reuse"].start is None
+        stalls = "stalls within this budget" if whole else "stalls at this step size"
         for name, reuse in (("with reuse", True), ("without reuse", False)):
             n = self.samples(reuse)
-            lines[name] = (
-                f"{n:,.0f} = {n / self.d:.1f} d" if n < math.inf else "stalls at this step size"
-            )
+            lines[name] = f"{n:,.0f} = {n / self.d:.1f} d" if n < math.inf else stalls
         if self.better_gamma:
             lines["with reuse"] = f"stalls; it arrives with gamma={self.better_gamma:g}"
-        heading = f"Samples to overlap {_GOAL} at d = {self.d:,}:"
+        share = self.settings.get("share") or LEADING_SHARE
+        who = (
+            f"{share:.0%} of the network's neurons" if whole else "a lone neuron at its best start"
+        )
+        heading = f"Samples to overlap {_GOAL} at d = {self.d:,}, for {who}:"
         rows = [f"{name:22}{value}" for name, value in lines.items()]
         return "\n".join([*rows[:4], "", heading, *rows[4:]])
 
@@ -153,16 +171,22 @@ class LinkReport:
         }
 
 
-def report(link: Link, d: int = 1024, **settings: Any) -> LinkReport:
+def report(
+    link: Link, d: int = 1024, *, recipe: Recipe | None = None, **settings: Any
+) -> LinkReport:
     """Analyse any function as a single-index link, and predict the samples that it needs.
 
-    ``settings`` may give ``noise``, ``activation``, ``c``, ``gamma`` and ``device``, as in
-    :func:`lib.simulate_overlap`. Call ``confirm()`` on the result to check the prediction.
+    With a ``recipe`` the counts are for the network that the trainer runs with it, and without one
+    for a lone neuron. ``settings`` are those of :func:`lib.predict_path`, such as ``noise`` or
+    ``gamma``. Call ``confirm()`` on the result to check the prediction.
 
     >>> found = report(hermite.basis(3), d=1024)
     >>> found.case, found.power, round(found.samples() / 1024), found.samples(reuse=False)
     ('II', 3, 11, inf)
     """
+    if "reuse" in settings:
+        raise TypeError("A report covers both reuse=True and reuse=False. Leave it out.")
+    settings = settings if recipe is None else {"recipe": recipe, **settings}
     deviation = quadrature.mean_and_deviation(link)[1]
     spectrum = (hermite.expand(link, _DEGREES).coefficients / deviation) ** 2
     spectrum[0] = 0
@@ -172,7 +196,7 @@ def report(link: Link, d: int = 1024, **settings: Any) -> LinkReport:
             case = cases[power > 1]
             break
     paths = {
-        name: predict_path(link, d, _GOAL, reuse=name == "reuse", **settings)
+        name: predict_path(link, d, _GOAL, **_arm(settings, reuse=name == "reuse"))
         for name in ("reuse", "online")
     }
     better = None if paths["reuse"].arrives else _step_that_arrives(link, d, settings)
@@ -183,9 +207,19 @@ def report(link: Link, d: int = 1024, **settings: Any) -> LinkReport:
     )
 
 
+def _arm(settings: dict[str, Any], *, reuse: bool) -> dict[str, Any]:
+    """The settings as given, or those of their control. A rule of the user's counts as reuse."""
+    return {**settings, "reuse": reuse} | ({} if reuse else {"rule": None})
+
+
+def _recipe(settings: dict[str, Any]) -> Recipe:
+    changes = {name: value for name, value in settings.items() if name not in _NOT_IN_A_RECIPE}
+    return chosen_recipe(settings.get("recipe"), changes)
+
+
 def _step_that_arrives(link: Link, d: int, settings: dict[str, Any]) -> float | None:
     for gamma in _SMALLER_STEPS:
-        smaller = gamma < settings.get("gamma", 1)
-        if smaller and predict_path(link, d, _GOAL, **{**settings, "gamma": gamma}).arrives:
+        trial = _arm({**settings, "gamma": gamma}, reuse=True)
+        if gamma < _recipe(settings).gamma and predict_path(link, d, _GOAL, **trial).arrives:
             return gamma
     return None

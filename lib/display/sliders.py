@@ -4,13 +4,15 @@ import base64
 import html
 import itertools
 import json
+import math
+import numbers
 from collections.abc import Callable, Iterable, Mapping
 from importlib.resources import files
 from typing import Any
 
 import ipywidgets
 
-from lib._progress import building_book
+from lib._support.progress import building_book
 from lib.display.style import data_url, encode, image_tag, render
 
 _MOST_FRAMES = 150
@@ -30,10 +32,8 @@ class Sliders:
         self._values = {label: list(values) for label, values in controls.items()}
         if not self._values or any(len(values) < 2 for values in self._values.values()):
             raise ValueError("Give at least one slider, and each at least two values.")
-        for label, value in start.items():
-            if value not in self._values.get(label, ()):
-                raise ValueError(f"start has {label!r}: {value!r}, which no slider offers.")
-        self._start = tuple(v.index(start.get(k, v[0])) for k, v in self._values.items())
+        positions = {k: _position(k, v, self._values.get(k, [])) for k, v in start.items()}
+        self._start = tuple(positions.get(label, 0) for label in self._values)
         # Drawn now, so that a mistake fails the cell and is not swallowed by the display hook.
         self._frames = {self._start: encode(self._picture(self._start), "png")}
         self._html = self._static() if building_book() else None
@@ -96,6 +96,17 @@ class Sliders:
 
     def __repr__(self) -> str:
         return f"Sliders({', '.join(self._values)})"
+
+
+def _position(label: str, wanted: Any, values: list[Any]) -> int:
+    """Where a slider starts. 0.3 finds the 0.30000000000000004 of a linspace, or its float32."""
+    if wanted in values:
+        return values.index(wanted)
+    for i, value in enumerate(values):
+        numeric = all(isinstance(v, numbers.Real) or hasattr(v, "item") for v in (value, wanted))
+        if numeric and math.isclose(value, wanted, rel_tol=1e-6, abs_tol=1e-15):
+            return i
+    raise ValueError(f"start has {label!r}: {wanted!r}, which no slider offers.")
 
 
 def _text(value: Any) -> str:

@@ -1,6 +1,6 @@
-"""Sweeps, exponent fits, and the book's long studies."""
+"""Sweeps, exponent fits, and in ``book`` the book's long studies."""
 
-from lib.studies.catalogue import STUDIES, load, remake
+from lib.studies.book.catalogue import STUDIES, load, remake
 from lib.studies.scaling import Scaling, crossings, fit_exponent
 from lib.studies.sweeps import sweep
 from lib.studies.table import read_table

@@ -3,12 +3,19 @@
 import argparse
 import multiprocessing
 import time
+import warnings
 from concurrent.futures import ProcessPoolExecutor
 from contextlib import nullcontext
 
 import torch
 
-from lib.studies.catalogue import STUDIES, remake
+from lib._support.alerts import FitWarning
+from lib.studies.book.catalogue import STUDIES, default_folder, remake
+
+
+def _start_worker() -> None:
+    torch.set_num_threads(1)
+    warnings.simplefilter("ignore", FitWarning)  # many cells are meant to have too few samples
 
 
 def main() -> None:
@@ -16,6 +23,7 @@ def main() -> None:
     parser.add_argument("names", nargs="*", metavar="NAME")
     parser.add_argument("--workers", type=int, default=1, help="processes, of one thread each")
     parser.add_argument("--device", default="cpu", choices=["cpu", "cuda"])
+    parser.add_argument("--folder", default=default_folder(), help="where the tables are written")
     arguments = parser.parse_args()
     if unknown := [name for name in arguments.names if name not in STUDIES]:
         parser.error(f"no study is called {unknown[0]!r}. Choose from: {', '.join(STUDIES)}")
@@ -24,12 +32,18 @@ def main() -> None:
             print(f"{name:22}{(study.function.__doc__ or '').splitlines()[0]}")
         return
     context = multiprocessing.get_context("spawn")  # a forked process cannot use CUDA
-    pool = ProcessPoolExecutor(arguments.workers, context, torch.set_num_threads, (1,))
-    with pool if arguments.workers > 1 else nullcontext() as executor:
+    pool = ProcessPoolExecutor(arguments.workers, context, _start_worker)
+    with (
+        pool if arguments.workers > 1 else nullcontext() as executor,
+        warnings.catch_warnings(action="ignore", category=FitWarning),
+    ):
         for name in arguments.names:
             start = time.perf_counter()
-            frame = remake(name, executor=executor, device=arguments.device)
-            print(f"{name}: {len(frame)} cells in {time.perf_counter() - start:.0f} s", flush=True)
+            frame = remake(
+                name, folder=arguments.folder, executor=executor, device=arguments.device
+            )
+            took = f"{len(frame)} cells in {time.perf_counter() - start:.0f} s"
+            print(f"{name}: {took}, written to {arguments.folder}", flush=True)
 
 
 if __name__ == "__main__":

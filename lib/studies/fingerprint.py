@@ -1,74 +1,130 @@
 """Tell whether a function is still the one that made a stored result."""
 
+import dis
 import functools
-import hashlib
+import importlib
+import sys
 import types
+from collections.abc import Iterator
+from contextlib import suppress
 from typing import Any
 
+import joblib
 import numpy as np
+import pandas as pd
 import torch
 
-from lib.studies.table import digest
+from lib.studies.rows import digest
 
 
-def fingerprint(function: Any) -> str:
-    """The function's name, and a hash of its code and of the values that it reads.
+def fingerprint(function: Any, version: str | int | None = None) -> str:
+    """The function's name, and its declared ``version`` or else a hash of all that it reaches.
 
-    Those are its defaults, bound arguments, closure and globals, and in turn those of the
-    functions that it calls from its own module. Other modules count by name alone.
+    That is its code, defaults, bound arguments, closure and globals, and in turn those of every
+    function and class among them. Installed packages other than lib count by name alone.
     """
     inner = function.func if isinstance(function, functools.partial) else function
     name = getattr(inner, "__name__", type(inner).__name__)
-    return f"{name} {digest(repr(_describe(function, getattr(inner, '__module__', ''), ())))}"
+    if version is None:
+        version = digest(repr(_Reader(getattr(inner, "__module__", "")).describe(function)))
+    return f"{name} {version}"
 
 
-def _describe(value: Any, home: str, parents: tuple[int, ...]) -> Any:
-    if id(value) in parents:
-        return "cycle"
-    again = functools.partial(_describe, home=home, parents=(*parents, id(value)))
-    if isinstance(value, bool | int | float | complex | str | bytes | None | range | torch.dtype):
-        return repr(value)
-    if isinstance(value, torch.Tensor):
-        value = value.detach().cpu().numpy()
-    if isinstance(value, np.ndarray | np.generic) and value.dtype != object:
-        return value.shape, str(value.dtype), hashlib.sha256(value.tobytes()).hexdigest()
-    if hasattr(value, "to_numpy"):
-        return again(value.to_numpy())
-    if isinstance(value, dict):
-        return [(again(key), again(item)) for key, item in value.items()]
-    if isinstance(value, set | frozenset):
-        return sorted(repr(again(item)) for item in value)
-    if isinstance(value, list | tuple | np.ndarray):
-        return [again(item) for item in value]
-    if isinstance(value, functools.partial):
-        return again([value.func, value.args, value.keywords])
-    if isinstance(value, types.MethodType):
-        return again([value.__func__, value.__self__])
-    if isinstance(value, types.CodeType):
-        return again([value.co_code, value.co_consts, value.co_names])
-    if isinstance(value, types.FunctionType):
-        return again(_reads(value, follow=value.__module__ == home))
-    if hasattr(value, "__wrapped__"):  # such as a function under functools.cache
-        return again(value.__wrapped__)
-    if isinstance(value, type) and value.__module__ == home:
-        return again(
-            [item for item in vars(value).values() if isinstance(item, types.FunctionType)]
-        )
-    if hasattr(value, "__name__") or not hasattr(value, "__dict__"):
-        return getattr(value, "__name__", None) or repr(value).partition(" at 0x")[0]
-    return again([type(value), vars(value)])
+class _Reader:
+    """Turns an object into nested lists of strings, visiting each of its parts once."""
+
+    def __init__(self, home: str) -> None:
+        self.home = home
+        self.seen: dict[int, tuple[int, Any]] = {}  # holding a value keeps its id from reuse
+
+    def follows(self, module: str) -> bool:
+        package = module.partition(".")[0]
+        if module == self.home or package == "lib":
+            return not module.startswith("lib._support")  # no numerics there, and some state
+        file = getattr(sys.modules.get(package), "__file__", None) or ""
+        return package not in sys.stdlib_module_names and "-packages" not in file
+
+    def describe(self, value: Any) -> Any:
+        if isinstance(value, bool | int | float | complex | str | bytes | None | range):
+            return repr(value)
+        if isinstance(value, tuple):
+            return [self.describe(item) for item in value]
+        if isinstance(value, types.ModuleType):
+            return value.__name__
+        if id(value) in self.seen:
+            return f"the same as part {self.seen[id(value)][0]}"
+        self.seen[id(value)] = len(self.seen), value
+        if isinstance(value, set | frozenset):
+            return sorted(repr(_Reader(self.home).describe(item)) for item in value)
+        return self.describe(self.parts(value))
+
+    def parts(self, value: Any) -> tuple[Any, ...] | str:
+        if isinstance(value, torch.Tensor):
+            return str(value.dtype), value.detach().cpu().to(torch.complex128).numpy()
+        if isinstance(value, dict | list):
+            return tuple(value.items() if isinstance(value, dict) else value)
+        if isinstance(value, functools.partial):
+            return value.func, value.args, value.keywords
+        if isinstance(value, types.MethodType):
+            return value.__func__, value.__self__
+        if isinstance(value, property):
+            return (value.fget,)
+        if isinstance(value, types.CodeType):
+            return value.co_code, value.co_consts, value.co_names
+        if isinstance(value, types.FunctionType):
+            code = value.__code__
+            if value.__doc__ is not None and code.co_consts[:1] == (value.__doc__,):
+                code = code.replace(co_consts=(None, *code.co_consts[1:]))
+            return code, value.__defaults__, value.__kwdefaults__, tuple(self.reads(value))
+        if isinstance(value, type) and self.follows(value.__module__):
+            members = [(n, m) for n, m in vars(value).items() if callable(m) or n[:2] != "__"]
+            return value.__bases__, *members
+        if not isinstance(value, np.ndarray | pd.DataFrame | pd.Series | pd.Index):
+            if hasattr(value, "__wrapped__"):  # such as a function under functools.cache
+                return (value.__wrapped__,)
+            if isinstance(getattr(value, "__name__", None), str):
+                return value.__name__
+            if hasattr(value, "__dict__"):
+                return type(value), vars(value)
+        with suppress(Exception):  # a lock or an open file has no content to hash
+            return type(value), joblib.hash(value)
+        return (type(value),)
+
+    def reads(self, function: types.FunctionType) -> Iterator[Any]:
+        """The values of the variables that the function uses, and of their modules' attributes."""
+        code = function.__code__
+        names, variables = list(dict.fromkeys(_names(code))), {}
+        for name, cell in zip(code.co_freevars, function.__closure__ or ()):
+            with suppress(ValueError):  # not yet assigned
+                variables[name] = cell.cell_contents
+        if self.follows(function.__globals__.get("__name__", "")):
+            variables |= {n: function.__globals__[n] for n in names if n in function.__globals__}
+            for step in _instructions(code):
+                if step.opname == "IMPORT_NAME":
+                    with suppress(ImportError, ValueError):
+                        variables[step.argval] = importlib.import_module(step.argval)
+        values = [v for n, v in variables.items() if not (type(v) is list and _is_log(n, code))]
+        opened = set()
+        for value in values:  # it grows as modules are opened
+            yield value
+            if isinstance(value, types.ModuleType) and value not in opened:
+                opened.add(value)
+                if self.follows(value.__name__):
+                    values += [vars(value)[name] for name in names if name in vars(value)]
 
 
-def _reads(function: types.FunctionType, follow: bool) -> list[Any]:
-    names = _names(function.__code__)
-    values = [cell.cell_contents for cell in function.__closure__ or ()]
-    if follow:
-        values += [function.__globals__[name] for name in names if name in function.__globals__]
-    if "append" in names:  # a list that the function appends to is a log, not a setting
-        values = [value for value in values if not isinstance(value, list)]
-    return [function.__code__, function.__defaults__, function.__kwdefaults__, values]
+def _instructions(code: types.CodeType) -> list[dis.Instruction]:
+    inner = [_instructions(item) for item in code.co_consts if isinstance(item, types.CodeType)]
+    return sum(inner, list(dis.get_instructions(code)))
 
 
 def _names(code: types.CodeType) -> list[str]:
-    inner = [_names(item) for item in code.co_consts if isinstance(item, types.CodeType)]
-    return sum(inner, list(code.co_names))
+    return [step.argval for step in _instructions(code) if step.opcode in dis.hasname]
+
+
+def _is_log(name: str, code: types.CodeType) -> bool:
+    """Whether the code only ever appends to this list, so that its content cannot matter."""
+    steps = _instructions(code)
+    loads = ("LOAD_GLOBAL", "LOAD_DEREF")
+    after = [b.argval for a, b in zip(steps, steps[1:]) if a.opname in loads and a.argval == name]
+    return bool(after) and all(attribute == "append" for attribute in after)

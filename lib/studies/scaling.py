@@ -8,7 +8,8 @@ import numpy as np
 import pandas as pd
 from scipy.special import erfcx
 
-from lib import _checks, _seeds
+from lib._support import checks, seeds
+from lib.studies.table import query_versions
 
 
 @dataclass(frozen=True, repr=False)
@@ -41,6 +42,7 @@ def _columns(table: pd.DataFrame, names: Sequence[str]) -> None:
     if "failure" in table and (failed := table.failure.fillna("").astype(bool)).any():
         first = table.failure[failed].iloc[0]
         raise ValueError(f"{failed.sum()} cells failed ({first}). Run them again, or drop them.")
+    query_versions(table)
 
 
 def fit_exponent(
@@ -74,8 +76,10 @@ def fit_exponent(
     if len(set(sizes[~censored])) < 2:
         raise ValueError("An exponent needs runs that succeeded at two or more values of d.")
 
-    generator = _seeds.numpy_stream(seed, "bootstrap")
-    rows = np.tile(np.arange(len(sizes)), (1 + _checks.integer("resamples", resamples), 1))
+    generator = seeds.numpy_stream(seed, "bootstrap")
+    resamples = checks.integer("resamples", resamples, most=10**6)
+    checks.memory(12 * resamples * len(sizes), "The bootstrap", "Lower resamples.")
+    rows = np.tile(np.arange(len(sizes)), (1 + resamples, 1))
     groups = [np.flatnonzero(sizes == size) for size in np.unique(sizes)]
     if all(len(group) == 1 for group in groups):
         raise ValueError("An interval needs more than one run at some d. Add seeds.")
@@ -123,9 +127,10 @@ def crossings(
     >>> crossings(curve, "rho", 0.9).samples.round().tolist()
     [100.0]
     """
+    by = [by] if isinstance(by, str) else list(by)
     _columns(table, [*by, score, samples])
     rows = []
-    for key, curve in table.sort_values(samples).groupby(list(by)):
+    for key, curve in table.sort_values(samples).groupby(by, dropna=False):
         n = curve[samples].to_numpy(dtype=float)
         margin = (curve[score].to_numpy(dtype=float) - level) * (1 if rising else -1)
         if np.isnan(margin).any() or len(set(n)) < len(n):

@@ -1,127 +1,140 @@
-"""Sweep tables on disk: plain CSV whose rows carry their own types and a checksum.
-
-After the settings and results come five columns. ``failure`` says why a cell failed. ``made_by``
-names the function, with a fingerprint of its code. ``cell`` fingerprints the function and the
-settings together. ``format`` is the version. ``check`` has one letter for the type of each value,
-then a checksum of the values to 15 digits, which is what a spreadsheet keeps.
-"""
+"""Sweep tables on disk: plain CSV that survives a kill, a spreadsheet and a second writer."""
 
 import csv
-import hashlib
 import io
 import os
+import shutil
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
 
 import pandas as pd
+from filelock import FileLock, Timeout
 
-FORMAT = "sweep-1"
-BOOKKEEPING = ("failure", "made_by", "cell", "format", "check")
-
-Row = dict[str, Any]
-
-_LETTERS = {bool: "b", int: "i", float: "f", str: "s"}
+from lib._support.alerts import warn
+from lib.studies.rows import BOOKKEEPING, Fields, Row, decode, encode, is_intact
 
 
-def digest(text: str) -> str:
-    """A short hash. Its leading letter keeps spreadsheets from reading it as a number."""
-    return "x" + hashlib.sha256(text.encode()).hexdigest()[:12]
+class Table:
+    """The verified ``rows`` of a file, and the ``notes`` typed beside them, both by cell."""
 
+    def __init__(self, path: str | os.PathLike[str]) -> None:
+        # Resolved now, since a cell may change the folder, and so that a link is written through.
+        self.path = Path(path).expanduser().resolve()
+        self.rows: dict[str, Row] = {}
+        self.notes: dict[str, Fields] = {}
+        self._header: dict[str, None] = {}  # of the file as this object last wrote it
 
-def _check(row: Row) -> str:
-    # Sorted by name, and blind to empty values, so that columns may move and new ones may come.
-    values = [(name, row[name]) for name in sorted(row) if row[name] not in (None, "")]
-    text = [(name, f"{v + 0:.15g}" if type(v) is float else v) for name, v in values]
-    return "".join(_LETTERS[type(v)] for _, v in values) + "-" + digest(repr(text))
+    def read(self) -> None:
+        """Take the rows from the file. A last line that was cut off in writing is left out."""
+        # A character may be torn too. Its replacement then fails the row's checksum.
+        text = self.path.read_text(encoding="utf-8-sig", errors="replace")
+        csv.field_size_limit(max(csv.field_size_limit(), len(text)))
+        first = text.lstrip().partition("\n")[0].replace('"', "")
+        delimiter = next((mark for mark in ";\t" if "made_by" in first.split(mark)), ",")
+        reader = csv.reader(io.StringIO(text), delimiter=delimiter)
+        lines = [(reader.line_num, line) for line in reader if any(map(str.strip, line))]
+        names = lines[0][1] if lines else []
+        advice = " It is not UTF-8 text: save it as 'CSV UTF-8'." if "\ufffd" in text else ""
+        if missing := [name for name in BOOKKEEPING if name not in names]:
+            lacks = f"its first line lacks {', '.join(missing)}"
+            raise ValueError(f"{self.path} is not a sweep table: {lacks}.{advice}")
+        if twice := [name for name, count in Counter(names).items() if name and count > 1]:
+            raise ValueError(f"{self.path} has two columns called {twice[0]!r}. Rename yours.")
+        beside = names[1 + max(map(names.index, BOOKKEEPING)) :]
 
+        self.rows, self.notes, self._header = {}, {}, {}
+        for number, line in lines[1:]:
+            fields = {name: value for name, value in zip(names, line) if name or value}
+            noted = beside and not (any(fields.get(n) for n in beside) and is_intact(fields))
+            notes = {name: fields.pop(name) for name in beside if noted and name in fields}
+            try:
+                row = decode(fields)
+            except ValueError as error:
+                if number < lines[-1][0] or text.endswith("\n"):
+                    raise ValueError(f"{self.path}, line {number}: {error}{advice}") from None
+                warn(f"{self.path}: the last line is cut off or changed, and is left out.")
+            else:
+                self.rows[row["cell"]], self.notes[row["cell"]] = row, notes
 
-def write_rows(path: Path, rows: list[Row], *, append: bool = False) -> None:
-    """Replace the file in one step. With ``append``, only the last row is new to it."""
-    names = [*dict.fromkeys(n for row in rows for n in row if n not in BOOKKEEPING), *BOOKKEEPING]
-    text = io.StringIO()
-    writer = csv.DictWriter(text, names, lineterminator="\n")
-    append = append and {n for row in rows[:-1] for n in row} >= set(rows[-1])
-    if not append:
-        writer.writeheader()
-    for row in rows[-1:] if append else rows:
-        versioned = {**row, "format": FORMAT}
-        writer.writerow({**versioned, "check": _check(versioned)})
-    target = path if append else path.with_name(path.name + ".writing")
-    with target.open("a" if append else "w", encoding="utf-8", newline="") as file:
-        file.write(text.getvalue())
-        file.flush()
-        os.fsync(file.fileno())
-    target.replace(path)
+    def read_if_there(self) -> None:
+        if self.path.exists() and self.path.stat().st_size:
+            self.read()
 
-
-def read_rows(path: Path, *, forgive_torn_end: bool = False) -> list[Row]:
-    """The verified rows. A last line that was cut off in writing can be dropped."""
-    try:
-        text = path.read_text(encoding="utf-8-sig")
-    except UnicodeDecodeError as error:
-        raise ValueError(f"{path} is not UTF-8 text. Save it as 'CSV UTF-8'.") from error
-    delimiter = max(",;\t", key=text.partition("\n")[0].count)
-    reader = csv.reader(io.StringIO(text), delimiter=delimiter)
-    lines = [(reader.line_num, line) for line in reader if any(map(str.strip, line))]
-    names = lines[0][1] if lines else []
-    if missing := [name for name in BOOKKEEPING if name not in names]:
-        raise ValueError(f"{path} is not a sweep table: its first line lacks {', '.join(missing)}.")
-    rows = []
-    for number, line in lines[1:]:
+    @contextmanager
+    def locked(self) -> Iterator[None]:
+        """Keep other writers out. The system frees the lock if this process dies."""
+        self.path.parent.mkdir(parents=True, exist_ok=True)
         try:
-            rows.append(_parse({name: text for name, text in zip(names, line) if name or text}))
-        except ValueError as error:
-            if forgive_torn_end and number == lines[-1][0] and not text.endswith("\n"):
-                break
-            raise ValueError(f"{path}, line {number}: {error}") from None
-    return rows
+            lock = FileLock(f"{self.path}.lock", timeout=0).acquire()
+        except Timeout:
+            raise RuntimeError(
+                f"Another sweep is writing to {self.path}. Wait for it, or use another path."
+            ) from None
+        with lock:
+            yield
+
+    def add(self, row: Row) -> None:
+        """Store one row: at the end of the file if it fits under the header, or else afresh."""
+        self.rows[row["cell"]] = row
+        if self._header.keys() >= row.keys() and self.path.exists():
+            self._write(self.path, "a", [row])
+        else:
+            self.save()
+
+    def save(self) -> None:
+        """Replace the file in one step."""
+        notes = [name for fields in self.notes.values() for name in fields]
+        self._header = dict.fromkeys([*_names(self.rows.values()), *BOOKKEEPING, *notes])
+        draft = Path(f"{self.path}.writing")
+        self._write(draft, "w", self.rows.values())
+        if self.path.exists():
+            shutil.copymode(self.path, draft)
+        draft.replace(self.path)
+
+    def _write(self, path: Path, mode: str, rows: Iterable[Row]) -> None:
+        with path.open(mode, encoding="utf-8", newline="") as file:
+            writer = csv.DictWriter(file, list(self._header), lineterminator="\n")
+            if mode == "w":
+                writer.writeheader()
+            writer.writerows(self.notes.get(row["cell"], {}) | encode(row) for row in rows)
+            file.flush()
+            os.fsync(file.fileno())
 
 
-def _parse(fields: dict[str, str]) -> Row:
-    check = fields.pop("check", "")
-    if not check:
-        raise ValueError("the row is cut short, or is not a result. Delete it.")
-    if fields.get("format") != FORMAT:
-        raise ValueError(f"its format is {fields.get('format')!r}, and this lib reads {FORMAT!r}.")
-    filled, letters = sorted(name for name in fields if fields[name]), check.partition("-")[0]
-    if len(filled) != len(letters):
-        raise ValueError("values were added or removed since it was written. Restore the file.")
-    row: Row = dict.fromkeys(fields)
-    for name, letter in zip(filled, letters):
-        try:
-            row[name] = _value(fields[name], letter)
-        except (ValueError, KeyError, OverflowError):
-            raise ValueError(f"column {name!r} was changed to {fields[name]!r}.") from None
-    if _check(row) != check:
-        raise ValueError(
-            "its values no longer match its checksum. A spreadsheet may have rounded or "
-            "reformatted them. Restore the file, or delete the row and run the sweep again."
-        )
-    del row["format"]
-    return row
-
-
-def _value(text: str, letter: str) -> Any:
-    if letter == "s":
-        return text
-    if letter == "b":
-        return {"true": True, "false": False}[text.lower()]
-    if letter == "i" and text.lstrip("-").isdigit():
-        return int(text)
-    number = float(text.replace(",", "."))  # the checksum catches a comma that meant thousands
-    return int(number) if letter == "i" and number.is_integer() else number
+def _names(rows: Iterable[Row]) -> list[str]:
+    return [*dict.fromkeys(name for row in rows for name in row if name not in BOOKKEEPING)]
 
 
 def as_frame(rows: list[Row]) -> pd.DataFrame:
     """Settings and results, then ``failure`` (empty if the cell ran) and ``made_by``."""
-    names = [*dict.fromkeys(n for row in rows for n in row if n not in BOOKKEEPING)]
-    frame = pd.DataFrame(rows, columns=[*names, "failure", "made_by"])
+    frame = pd.DataFrame(rows, columns=[*_names(rows), "failure", "made_by"])
+    for name in frame.select_dtypes(float):
+        values = [row.get(name) for row in rows]
+        if any(type(value) is int and abs(value) > 2**53 for value in values):  # a float rounds it
+            frame[name] = pd.Series(values, dtype=object)
     return frame.assign(failure=[row["failure"] or "" for row in rows])
+
+
+def query_versions(frame: pd.DataFrame) -> None:
+    """Warn if rows come from more than one version of a function."""
+    versions = sorted(map(str, frame["made_by"].dropna().unique())) if "made_by" in frame else []
+    if len({version.partition(" ")[0] for version in versions}) < len(versions):
+        warn(
+            f"This table mixes versions of one function: {', '.join(versions)}. "
+            "Choose one, with table[table.made_by == ...], before you pool its rows."
+        )
 
 
 def read_table(path: str | os.PathLike[str]) -> pd.DataFrame:
     """Read a table that :func:`sweep` wrote, even after a spreadsheet has saved it again.
 
-    A table whose values have changed is refused, with the line and the cause.
+    A table whose values have changed is refused, with the line and the cause. One that holds
+    several versions of a function is returned whole, with a warning.
     """
-    return as_frame(read_rows(Path(path)))
+    table = Table(path)
+    table.read()
+    frame = as_frame(list(table.rows.values()))
+    query_versions(frame)
+    return frame

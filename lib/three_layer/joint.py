@@ -5,16 +5,24 @@ import math
 import torch
 from torch import Tensor
 
-from lib import _checks, _seeds
-from lib.adam import minimise
-from lib.data import Data, as_samples
-from lib.fit import Fit
+from lib._support import checks, seeds
+from lib._support.modes import own_modes, threads_for
+from lib.targets import Data
 from lib.three_layer import monomials
 from lib.three_layer.network import ThreeLayerNetwork
+from lib.training.adam import minimise
+from lib.training.fit import Fit, finished
+from lib.training.samples import as_samples
 
 
 class FastForward:
-    """The network's output on fixed inputs, by two exact shortcuts that autograd can follow."""
+    """The network's output on fixed inputs, by two exact shortcuts that autograd can follow.
+
+    With ``r_i = (s_i, v_i)`` and ``X = (1, x)``, the bottleneck ``sum_i u_i (r_i . X)**k`` is the
+    symmetric tensor ``sum_i u_i r_i^k`` applied to k copies of X. So the sum over the neurons comes
+    before they meet the data, and the products of ``k - 1`` entries of X are computed once, each
+    counted as often as its factors can be ordered. The head is piecewise linear.
+    """
 
     def __init__(self, x: Tensor, degree: int) -> None:
         self.degree, self.x = degree, monomials.with_one(x)
@@ -23,7 +31,6 @@ class FastForward:
         self.products = (monomials.products(self.x, degree - 1) * orderings).T.contiguous()
 
     def __call__(self, network: ThreeLayerNetwork) -> Tensor:
-        # The inner layer is one symmetric tensor: sum over the neurons before meeting the data.
         rows = torch.cat([network.s[:, None], network.v], dim=1)
         tensor = (rows.T * network.u) @ monomials.products(rows, self.degree - 1)
         z = ((tensor @ self.products) * self.x.T).sum(0)
@@ -42,6 +49,7 @@ def piecewise_linear(z: Tensor, a: Tensor, b: Tensor, c: Tensor) -> Tensor:
     return slope * z + intercept
 
 
+@own_modes
 def fit_jointly(
     data: Data,
     degree: int,
@@ -52,7 +60,7 @@ def fit_jointly(
     steps: int = 2000,
     learning_rate: float = 0.3,
     seed: int = 0,
-    device: _checks.Device = "cpu",
+    device: checks.Device = "cpu",
 ) -> Fit[ThreeLayerNetwork]:
     """Train every parameter of the three-layer network together, with the activation ``z**degree``.
 
@@ -61,13 +69,17 @@ def fit_jointly(
     s, ``1 / sqrt(d)`` for v, one over the width for u and c, and 0.03 for a and b. The history
     holds ``step`` and the training ``loss``.
     """
-    degree = _checks.integer("degree", degree, least=2)
-    source = as_samples(data, samples, lambda d: d**degree, seed=seed, device=device)
-    d, width = source.d, _checks.integer("width", source.d**2 if width is None else width)
-    size = 16.0 * (source.n + 2 * width) * (monomials.dimension(d, degree - 1) + 2 * d)
-    _checks.memory(size, "Joint training", "Lower samples, d or degree.", device)
+    degree = checks.degree("degree", degree, least=2)
+
+    def budget(d: int) -> int:
+        _refuse_if_too_big(d, degree, d**degree, device)  # the likelier cause of an absurd budget
+        return d**degree
+
+    source = as_samples(data, samples, budget, seed=seed, device=device)
+    d, width = source.d, checks.integer("width", source.d**2 if width is None else width)
+    _refuse_if_too_big(d, degree, source.n + 2 * width, device)
     network = ThreeLayerNetwork(d, degree, width=width, head_width=head_width, seed=seed)
-    generator = _seeds.stream(seed, "joint training")
+    generator = seeds.stream(seed, "joint training")
     with torch.no_grad():
         network.s.zero_()
         for parameter, scale in (
@@ -76,14 +88,25 @@ def fit_jointly(
             (network.a, 1),
             (network.b, 3),
         ):
-            parameter.copy_(scale * _seeds.normal(generator, *parameter.shape))
+            parameter.copy_(scale * seeds.normal(generator, *parameter.shape))
     exact = network.activation_coefficients  # the detour through float32 would round these
     network.to(source.device, torch.float32)
     x, y = source.all(torch.float32)
     forward = FastForward(x, degree)
     scales = {"v": d**-0.5, "s": 1, "u": 1 / width, "a": 0.03, "b": 0.03, "c": 1 / head_width}
     groups = [(network.get_parameter(name), scale) for name, scale in scales.items()]
-    history = minimise(lambda: (forward(network) - y).square().mean(), groups, learning_rate, steps)
+    with threads_for(forward.products.numel() * d):
+        history = minimise(
+            lambda: (forward(network) - y).square().mean(), groups, learning_rate, steps
+        )
     network.double().adopt_units(source)
     network.activation_coefficients.copy_(exact)
-    return Fit(network, source.n, history)
+    sizes = {"degree": degree, "width": width, "head_width": head_width, "steps": steps}
+    error = float(history["loss"][-1])
+    return finished(network, source, history, error, **sizes, learning_rate=learning_rate)
+
+
+def _refuse_if_too_big(d: int, degree: int, rows: int, device: checks.Device) -> None:
+    """Each sample and each neuron has a row of products, of which a step holds two or so."""
+    floats = 2 * rows * (monomials.dimension(d, degree - 1) + 2 * d)
+    checks.memory(floats, "Joint training", "Lower samples, d or degree.", device)

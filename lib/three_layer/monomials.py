@@ -7,7 +7,8 @@ from itertools import combinations_with_replacement
 import torch
 from torch import Tensor
 
-from lib import _checks, hermite
+from lib import hermite
+from lib._support import checks
 
 
 def dimension(d: int, degree: int) -> int:
@@ -16,10 +17,11 @@ def dimension(d: int, degree: int) -> int:
     >>> dimension(32, 2)
     561
     """
-    return math.comb(_checks.integer("d", d) + _checks.integer("degree", degree, 0), int(degree))
+    return math.comb(checks.integer("d", d) + checks.degree("degree", degree), int(degree))
 
 
 @lru_cache(maxsize=8)
+@torch.inference_mode(False)  # the result is kept, and may later meet autograd
 def factors(d: int, degree: int) -> Tensor:
     """Each monomial as a sorted row of ``degree`` indices into ``(1, x_1, ..., x_d)``."""
     rows = list(combinations_with_replacement(range(d + 1), degree))
@@ -47,7 +49,10 @@ def repeats(index: Tensor) -> Tensor:
 
 
 def neuron_coefficients(v: Tensor, s: Tensor, activation: hermite.Series) -> Tensor:
-    """The matrix M with ``activation(v @ x + s) = M @ monomials(x)``, by Taylor's formula."""
+    """The matrix M with ``activation(v @ x + s) = M @ monomials(x)``, by Taylor's formula.
+
+    The coefficient of ``x**m`` is ``activation^(|m|)(s) * v**m / m!``, for each multi-index m.
+    """
     degree = activation.degree
     index = factors(v.shape[1], degree).to(v.device)
     factorials = torch.where(index > 0, repeats(index), 1).prod(1)

@@ -1,16 +1,25 @@
 """The three-layer network, equation (1) of the hierarchical-polynomials paper."""
 
-from collections.abc import Mapping
+from functools import cache
 from typing import Any
 
 import torch
 from torch import Tensor
 from torch.nn import Parameter
 
-from lib import _checks, _seeds, hermite
-from lib._arrays import Link, network_input
-from lib.fit import Regressor
+from lib import hermite
+from lib._support import checks, seeds
+from lib._support.functions import Link
 from lib.three_layer import monomials
+from lib.training.regressor import Regressor, in_pieces
+from lib.training.saving import State
+
+
+@cache
+def _in_monomials(count: int) -> list[list[float]]:
+    """Row k holds the coefficients of ``1, z, z**2, ...`` in ``h_k``."""
+    rows = [hermite.basis(k).monomials().tolist() for k in range(count)]
+    return [row + [0.0] * (count - len(row)) for row in rows]
 
 
 class ThreeLayerNetwork(Regressor):
@@ -39,34 +48,36 @@ class ThreeLayerNetwork(Regressor):
         bias: bool = True,
         seed: int = 0,
     ) -> None:
-        super().__init__(_checks.integer("d", d))
-        degree = _checks.integer("degree", degree)
-        head_width = _checks.integer("head_width", head_width)
-        width = _checks.integer(
-            "width", 2 * monomials.dimension(d, degree) if width is None else width
+        super().__init__(checks.integer("d", d))
+        degree, bias = checks.degree("degree", degree, 1), checks.flag("bias", bias)
+        head_width = checks.integer("head_width", head_width)
+        width = (
+            2 * monomials.dimension(d, degree) if width is None else checks.integer("width", width)
         )
-        _checks.memory(24.0 * width * d, f"An inner layer of width {width:,}", "Lower width.")
-        series = hermite.as_polynomial(activation or hermite.basis(1) ** degree)
+        floats = 3 * width * self.d + 6 * head_width
+        checks.memory(floats, "This three-layer network", "Lower d, degree or the widths.")
+        series = hermite.as_polynomial(
+            hermite.basis(1) ** degree if activation is None else activation
+        )
         if series is None or series.degree != degree:
             raise ValueError(f"activation must be a polynomial of degree {degree} (Assumption 6).")
         self.register_buffer("activation_coefficients", series.coefficients[: degree + 1].clone())
-        generator = _seeds.stream(seed, "three layers")
-        self.v = Parameter(_seeds.sphere(generator, width, self.d) / (2**0.5 if bias else 1))
-        self.s = Parameter(_seeds.normal(generator, width) / 2**0.5 * bias)
+        generator = seeds.stream(seed, "three layers")
+        self.v = Parameter(seeds.sphere(generator, width, self.d) / (2**0.5 if bias else 1))
+        self.s = Parameter(seeds.normal(generator, width) / 2**0.5 * bias)
         self.u = Parameter(torch.zeros_like(self.s))
-        self.a = Parameter(_seeds.signs(generator, head_width))
+        self.a = Parameter(seeds.signs(generator, head_width))
         self.b = Parameter(
-            torch.tensor(_seeds.numpy_stream(seed, "head").standard_t(10, head_width))
+            torch.tensor(seeds.numpy_stream(seed, "head").standard_t(10, head_width))
         )
         self.c = Parameter(torch.zeros_like(self.a))
 
     @classmethod
-    def from_state_dict(cls, state: Mapping[str, Tensor]) -> "ThreeLayerNetwork":
+    def from_state_dict(cls, state: State) -> "ThreeLayerNetwork":
         """Rebuild a saved network."""
+        cls._require(state, "v", "a", "activation_coefficients")
         (width, d), degree = state["v"].shape, len(state["activation_coefficients"]) - 1
-        network = cls(d, degree, width=width, head_width=len(state["a"]))
-        network.load_state_dict(state)
-        return network
+        return cls(d, degree, width=width, head_width=len(state["a"]))._filled(state)
 
     @property
     def activation(self) -> hermite.Series:
@@ -76,17 +87,17 @@ class ThreeLayerNetwork(Regressor):
     def hidden(self, x: Tensor) -> Tensor:
         """The inner neurons' outputs, of shape ``(n, width)``."""
         z = torch.addmm(self.s, x, self.v.T)
-        *lower, top = self.activation.monomials().tolist()
-        total = top * z
+        coefficients = self.activation_coefficients
+        *lower, top = coefficients @ coefficients.new_tensor(_in_monomials(len(coefficients)))
+        total = top * z  # Horner's rule
         for coefficient in reversed(lower[1:]):
             total = total.add_(coefficient) * z
         return total.add_(lower[0])
 
     def feature(self, x: Any) -> Tensor:
         """The bottleneck: the network's estimate of the feature p, up to scale."""
-        x = network_input(x, self.d, self.u)
-        rows = 32 + (2**26 if x.is_cuda else 2**17) // len(self.u)  # small enough for the cache
-        return torch.cat([self.hidden(part) @ self.u for part in x.split(rows)])
+        x = self._inputs(x, self.d, self.u)
+        return in_pieces(lambda rows: self.hidden(rows) @ self.u, x, len(self.u))
 
     def head_features(self, feature: Tensor) -> Tensor:
         """The outer ReLUs at given values of the bottleneck, of shape ``(n, head_width)``."""
@@ -94,7 +105,7 @@ class ThreeLayerNetwork(Regressor):
 
     def head(self, feature: Tensor) -> Tensor:
         """The standardised prediction at given values of the bottleneck."""
-        return feature + self.head_features(feature) @ self.c
+        return feature + in_pieces(lambda z: self.head_features(z) @ self.c, feature, len(self.c))
 
     def standardized(self, x: Tensor) -> Tensor:
         return self.head(self.feature(x))

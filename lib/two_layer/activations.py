@@ -2,15 +2,28 @@
 
 import copy
 import math
+from dataclasses import dataclass
 from typing import Any
 
 import torch
 from torch import Tensor
 
-from lib import _checks, _seeds, hermite
-from lib._arrays import Link, as_function, as_tensor
+from lib import hermite
+from lib._support import checks, seeds
+from lib._support.arrays import as_tensor
+from lib._support.functions import Link, as_function
 
-__all__ = ["Activation", "Custom", "LogCosh", "Polynomial", "random_polynomials"]
+__all__ = [
+    "Activation",
+    "Custom",
+    "Family",
+    "LogCosh",
+    "Polynomial",
+    "RandomSigns",
+    "ReLU",
+    "SpreadLogCosh",
+    "random_polynomials",
+]
 
 
 class Activation(torch.nn.Module):
@@ -18,7 +31,7 @@ class Activation(torch.nn.Module):
 
     def slope(self, z: Tensor) -> Tensor:
         """The derivative at ``z``."""
-        raise NotImplementedError
+        raise NotImplementedError(f"Give {type(self).__name__} a slope(z), or use Custom.")
 
 
 class LogCosh(Activation):
@@ -39,6 +52,16 @@ class LogCosh(Activation):
 
     def slope(self, z: Tensor) -> Tensor:
         return torch.tanh(z + self.shift.to(z))
+
+
+class ReLU(Activation):
+    """``max(z, 0)``."""
+
+    def forward(self, z: Tensor) -> Tensor:
+        return torch.relu(z)
+
+    def slope(self, z: Tensor) -> Tensor:
+        return (z > 0).to(z)
 
 
 class Polynomial(Activation):
@@ -66,12 +89,19 @@ class Polynomial(Activation):
 
 
 class Custom(Activation):
-    """Any function. Without ``slope``, autograd supplies it, or differences for numpy code."""
+    """Any function. Without ``slope``, autograd supplies it, or differences where that fails."""
 
     def __init__(self, function: Link, slope: Link | None = None) -> None:
         super().__init__()
         self.function = as_function(function, "activation")
         self.given_slope = None if slope is None else as_function(slope, "slope")
+        # Autograd passes over numpy code, and some of torch's own functions, without a word.
+        probe = torch.linspace(-7.9, 8.3, 98, dtype=torch.float64)
+        quotient = self._by_differences(probe)
+        agree = torch.isclose(self._by_autograd(probe), quotient, rtol=1e-3, atol=1e-6)
+        # Differences are worth nothing for a function that rounds to float32 on the way.
+        steady = torch.isclose(self._by_differences(probe, 1e-4), quotient, rtol=1e-4, atol=1e-8)
+        self.autograd_works = bool((agree | ~steady | (quotient.abs() < 1e-9)).all())
 
     def forward(self, z: Tensor) -> Tensor:
         return self.function(z)
@@ -79,12 +109,61 @@ class Custom(Activation):
     def slope(self, z: Tensor) -> Tensor:
         if self.given_slope is not None:
             return self.given_slope(z)
+        return self._by_autograd(z) if self.autograd_works else self._by_differences(z)
+
+    def _by_autograd(self, z: Tensor) -> Tensor:
         with torch.inference_mode(False), torch.enable_grad():
             point = z if z.requires_grad else z.clone().requires_grad_()
             values = self.function(point)
-            if values.requires_grad:
-                return torch.autograd.grad(values.sum(), point, create_graph=z.requires_grad)[0]
-        return ((self.function(z.double() + 1e-6) - self.function(z.double() - 1e-6)) / 2e-6).to(z)
+            if not values.requires_grad:
+                return self._by_differences(z)
+            return torch.autograd.grad(values.sum(), point, create_graph=z.requires_grad)[0]
+
+    def _by_differences(self, z: Tensor, step: float = 1e-6) -> Tensor:
+        above, below = self.function(z.double() + step), self.function(z.double() - step)
+        return ((above - below) / (2 * step)).to(z)
+
+
+class Family:
+    """A way to give each neuron an activation of its own, at any width."""
+
+    def for_neurons(self, neurons: int, seed: int) -> Activation:
+        """The activations of this many neurons."""
+        raise NotImplementedError
+
+
+@dataclass(frozen=True)
+class SpreadLogCosh(Family):
+    """``log cosh(z + shift)``, with the neurons' shifts evenly spaced from ``low`` to ``high``."""
+
+    low: float = 0.1
+    high: float = 0.5
+
+    def for_neurons(self, neurons: int, seed: int) -> LogCosh:
+        return LogCosh(torch.linspace(self.low, self.high, neurons, dtype=torch.float64))
+
+
+@dataclass(frozen=True)
+class RandomSigns(Family):
+    """Lemma 3's ``sum_i +-r_i h_i(z)``, with independent signs for every neuron and degree.
+
+    Each row of ``sizes`` is one choice of ``(r_1, r_2, ...)``, and an equal share of the neurons
+    gets each row.
+
+    >>> RandomSigns([(1, 0.05, 0.1)]).for_neurons(8, seed=0).coefficients.abs()[:, 0].tolist()
+    [0.0, 1.0, 0.05, 0.1]
+    """
+
+    sizes: Any
+
+    def __post_init__(self) -> None:
+        rows = as_tensor("sizes", self.sizes)
+        object.__setattr__(self, "sizes", tuple(map(tuple, torch.atleast_2d(rows).tolist())))
+
+    def for_neurons(self, neurons: int, seed: int) -> Polynomial:
+        rows = torch.tensor([(0.0, *row) for row in self.sizes], dtype=torch.float64)
+        sizes = rows[torch.arange(neurons) * len(rows) // neurons].T
+        return Polynomial(sizes * seeds.signs(seeds.stream(seed, "activations"), *sizes.shape))
 
 
 def random_polynomials(
@@ -99,18 +178,24 @@ def random_polynomials(
     >>> random_polynomials(neurons=8, degree=5).coefficients.shape
     torch.Size([6, 8])
     """
-    neurons, degree = _checks.integer("neurons", neurons), _checks.integer("degree", degree, 3)
-    generator = _seeds.stream(seed, "activations")
-    signs = _seeds.signs(generator, degree + 1, neurons)
-    second = (_seeds.signs(generator, neurons) > 0) & mixed
-    coefficients = _checks.number("small", small) * signs
+    neurons, degree = checks.integer("neurons", neurons), checks.degree("degree", degree, 3)
+    checks.memory(4 * neurons * degree, f"{neurons:,} activations", "Use fewer neurons.")
+    generator = seeds.stream(seed, "activations")
+    signs = seeds.signs(generator, degree + 1, neurons)
+    second = (seeds.signs(generator, neurons) > 0) & mixed
+    coefficients = checks.number("small", small) * signs
     coefficients[1, ~second] = signs[1, ~second]
     coefficients[-2:, second] = signs[-1, second]
     return Polynomial(coefficients)
 
 
-def as_activation(activation: Link, neurons: int) -> Activation:
-    """Wrap a series or any other function. A built-in one is copied, as it may change device."""
+def as_activation(activation: Link | Family | None, neurons: int, seed: int = 0) -> Activation:
+    """The activation of this many neurons. A module is copied, as it may change device."""
+    if activation is None or isinstance(activation, Family):
+        checks.memory(16 * neurons, f"{neurons:,} neurons", "Lower width.")
+        return (activation or SpreadLogCosh()).for_neurons(neurons, seed)
+    if activation in (torch.relu, torch.nn.functional.relu):
+        return ReLU()
     if isinstance(activation, hermite.Series):
         return Polynomial(activation.coefficients)
     if isinstance(activation, LogCosh | Polynomial):
@@ -119,5 +204,4 @@ def as_activation(activation: Link, neurons: int) -> Activation:
         ).shape
         if own not in ((), (neurons,)):
             raise ValueError(f"The activation is for {own[0]} neurons, but there are {neurons}.")
-        return copy.deepcopy(activation)
-    return activation if isinstance(activation, Activation) else Custom(activation)
+    return copy.deepcopy(activation) if isinstance(activation, Activation) else Custom(activation)

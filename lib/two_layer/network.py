@@ -1,15 +1,29 @@
 """The two-layer network, equation (3.1) of the batch-reuse paper."""
 
-from collections.abc import Mapping
-
 import torch
 from torch import Tensor
 from torch.nn import Parameter
 
-from lib import _checks, _seeds
-from lib._arrays import Link
-from lib.fit import Regressor
-from lib.two_layer.activations import LogCosh, Polynomial, as_activation
+from lib._support import checks, seeds
+from lib._support.functions import Link
+from lib.training.regressor import Regressor, in_pieces
+from lib.training.saving import State, read_notes
+from lib.two_layer.activations import (
+    Activation,
+    Custom,
+    Family,
+    LogCosh,
+    Polynomial,
+    ReLU,
+    as_activation,
+)
+
+_OURS = (LogCosh, Polynomial, ReLU, Custom)
+
+
+def output_signs(width: int) -> Tensor:
+    """The signs of the output weights in Phase I. They alternate, so both are always there."""
+    return 1 - 2 * (torch.arange(width, dtype=torch.float64) % 2)
 
 
 class TwoLayerNetwork(Regressor):
@@ -28,39 +42,55 @@ class TwoLayerNetwork(Regressor):
         d: int,
         width: int = 128,
         *,
-        activation: Link | None = None,
+        activation: Link | Family | None = None,
         output_scale: float = 0.1,
         seed: int = 0,
     ) -> None:
-        super().__init__(_checks.integer("d", d, least=2))
-        width = _checks.integer("width", width)
-        signs = 1 - 2 * (torch.arange(width, dtype=torch.float64) % 2)
-        shifts = torch.linspace(0.1, 0.5, width, dtype=torch.float64)
-        self.activation = as_activation(activation or LogCosh(shifts), width)
-        self.w = Parameter(_seeds.sphere(_seeds.stream(seed, "first layer"), width, self.d))
-        self.a = Parameter(_checks.number("output_scale", output_scale) * signs)
+        super().__init__(checks.integer("d", d, least=2))
+        width = checks.integer("width", width)
+        self.w = Parameter(seeds.sphere(seeds.stream(seed, "first layer"), width, self.d))
+        self.activation, signs = as_activation(activation, width, seed), output_signs(width)
+        self.a = Parameter(checks.number("output_scale", output_scale) * signs)
         self.b = Parameter(torch.zeros_like(signs))
         self.intercept = Parameter(signs.new_zeros(()))
 
     @classmethod
-    def from_state_dict(
-        cls, state: Mapping[str, Tensor], *, activation: Link | None = None
-    ) -> "TwoLayerNetwork":
+    def from_state_dict(cls, state: State, *, activation: Link | None = None) -> "TwoLayerNetwork":
         """Rebuild a saved network. An activation of your own must be given again."""
-        if "activation.coefficients" in state:
+        cls._require(state, "w", "a", "b", "intercept")
+        (width, d), code = state["w"].shape, read_notes(state).get("code")
+        # A class of the user's may keep its numbers under the same names as a built-in one.
+        own_class = isinstance(activation, Activation) and type(activation) not in _OURS
+        built_in = code is None and not own_class
+        if built_in and "activation.coefficients" in state:
             activation = Polynomial(state["activation.coefficients"].cpu())
-        elif "activation.shift" in state:
+        elif built_in and "activation.shift" in state:
             activation = LogCosh(state["activation.shift"].cpu())
+        elif activation is None and code == _described(ReLU()):
+            activation = ReLU()
         elif activation is None:
             raise ValueError("This state has no built-in activation. Pass yours as activation=.")
-        width, d = state["w"].shape
-        network = cls(d, width, activation=activation)
-        network.load_state_dict(state)
-        return network
+        return cls(d, width, activation=activation)._filled(state)
+
+    def _foreign_code(self) -> str | None:
+        return _described(self.activation)
 
     def standardized(self, x: Tensor) -> Tensor:
-        hidden = self.activation(torch.addmm(self.b, x, self.w.T))
-        return hidden @ self.a / len(self.a) + self.intercept
+        def total(rows: Tensor) -> Tensor:
+            return self.activation(torch.addmm(self.b, rows, self.w.T)) @ self.a
+
+        return in_pieces(total, x, len(self.a)) / len(self.a) + self.intercept
 
     def extra_repr(self) -> str:
         return f"d={self.d}, width={len(self.a)}"
+
+
+def _described(activation: Activation) -> str | None:
+    """What tells this activation from others, unless its saved numbers do."""
+    if type(activation) not in _OURS:
+        return f"the activation {type(activation).__name__}"
+    if isinstance(activation, LogCosh | Polynomial):
+        return None
+    points = (-1.3, 0.4, 7.1)
+    values = activation(torch.tensor(points, dtype=torch.float64)).tolist()
+    return f"an activation that maps {points} to ({', '.join(f'{v + 0:.4g}' for v in values)})"

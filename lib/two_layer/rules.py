@@ -46,8 +46,6 @@ def single(step: Step) -> Tensor:
 
 
 def choose(reusing: bool, rule: Rule | None) -> Rule:
-    if reusing not in (True, False):
-        raise TypeError(f"reuse must be True or False, got {reusing!r}.")
     if rule is None:
         return reuse if reusing else online
     if not callable(rule):

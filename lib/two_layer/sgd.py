@@ -1,8 +1,21 @@
-"""The steps of Phase I, for all neurons at once, with their gradients worked out by hand.
+"""The loop body of Phase I, for all neurons at once, with its gradients worked out by hand.
+
+``lib.reference.phase_one`` says the same with autograd. Three facts lead from there to here.
+
+1. A neuron's projected gradient on a batch is ``P X^T g``, where ``P = I - w w^T`` and g has one
+   number for each sample. So two steps and the interpolation come to
+
+       w <- normalize(w + (gamma / d) * P X^T C),
+
+   where C is the sum of the two g's. A rule from :mod:`lib.rules` computes C.
+2. The second g needs only the moved pre-activations, and not the moved weights. With ``z = X w``,
+
+       X (w + (c / d) P X^T g) = z + (c / d) * (X X^T g - z (z . g)).
+
+3. Likewise ``P X^T C = X^T C - (z . C) w``, so the projection only rescales w.
 
 ``y`` has one column for each neuron: the labels times the sign of its output weight. Giving the
-output weights ``a`` selects the squared loss; None selects its correlational part. Both steps of a
-pair project away from the starting ``w``, as the proof does.
+output weights ``a`` selects the squared loss; None selects its correlational part.
 """
 
 from collections.abc import Sequence
@@ -10,19 +23,22 @@ from functools import partial
 
 import torch
 from torch import Tensor
+from torch.linalg import vecdot, vector_norm
 
 from lib.two_layer.activations import Activation
 from lib.two_layer.rules import Rule, Step
 
 
 def _gradient(y: Tensor, a: Tensor | None, activation: Activation, z: Tensor) -> Tensor:
+    """The g of fact 1: ``sign(a_j) * (label - f(x)) * slope(z_j)``, with or without f."""
     if a is not None:
         y = y - (activation(z) @ a)[..., None] * a.sign() / len(a)
     return y * activation.slope(z)
 
 
-def _normalise(w: Tensor, signs: Tensor) -> None:
-    w.mul_(torch.linalg.vector_norm(w, dim=1).copysign_(signs).reciprocal_().unsqueeze_(1))
+def _normalise(w: Tensor, factors: Tensor) -> None:
+    """Make each row of w the unit vector along ``factor * w``."""
+    w.mul_(vector_norm(w, dim=1).copysign_(factors).reciprocal_()[:, None])
 
 
 def pair_of_steps(
@@ -40,13 +56,14 @@ def pair_of_steps(
     d = w.shape[1]
     z = x @ w.T
 
-    def moved(g: Tensor) -> Tensor:
-        along = torch.linalg.vecdot(g, z, dim=0)
-        return torch.addmm(z, x @ x.T, g, alpha=c / d).addcmul_(z, along, value=-c / d)
+    def moved(g: Tensor) -> Tensor:  # fact 2
+        unprojected = torch.addmm(z, x @ x.T, g, alpha=c / d)
+        return unprojected.addcmul_(z, vecdot(z, g, dim=0), value=-c / d)
 
     coefficient = rule(Step(z, y, partial(_gradient, y, a, activation), moved))
-    # The projection only rescales w, and the rows are normalised anyway, so it divides the step.
-    kept = torch.rsub(torch.linalg.vecdot(coefficient, z, dim=0), 1, alpha=gamma / d)
+    # By fact 3 the new weights are kept * w + (gamma / d) X^T C. They are normalised anyway,
+    # so dividing the small step by kept saves a pass over w.
+    kept = 1 - gamma / d * vecdot(z, coefficient, dim=0)
     w.addmm_((coefficient / kept).T, x, alpha=gamma / d)
     _normalise(w, kept)
 
@@ -58,24 +75,29 @@ def pairs_in_turn(
     *,
     a: Tensor | None,
     activation: Activation,
-    plan: Sequence[tuple[Rule, float]],
+    steps: Sequence[tuple[Rule, float]],
     c: float,
 ) -> None:
     """:func:`pair_of_steps` on each row of ``x`` in turn, with that row's rule and gamma.
 
-    Meanwhile the weights are held as ``scale * (w + moves.T @ x)``, so no step has to touch ``w``.
+    A step rescales a neuron and adds a multiple of one sample. So the weights can be held as
+    ``scale * (w + moves.T @ x)``, and no step has to touch the d entries of ``w``. Nor does
+    normalising: the move ``step * P x`` is at right angles to the unit weights, so by Pythagoras
+    the new squared length is ``1 + step**2 * |P x|**2``, where ``|P x|**2 = |x|**2 - z**2``.
     """
     d, gram, start = w.shape[1], x @ x.T, x @ w.T
     moves, one = torch.zeros_like(start), w.new_ones(len(w))
     scale, so_far = one.clone(), moves.T
+    # torch.addcmul(p, q, r, value=s) is p + s * q * r in one call. Here calls are the whole cost.
     for z, products, square, label, move, (rule, gamma) in zip(
-        start, gram, gram.diagonal(), y, moves, plan
+        start, gram, gram.diagonal(), y, moves, steps
     ):
-        z.addmv_(so_far, products).mul_(scale)
-        length = torch.addcmul(square, z, z, value=-1)
-        moved = partial(torch.addcmul, z, length, value=c / d)
+        z.addmv_(so_far, products).mul_(scale)  # this sample against the weights as they now stand
+        length = torch.addcmul(square, z, z, value=-1)  # |P x|**2
+        moved = partial(torch.addcmul, z, length, value=c / d)  # fact 2, for one sample
         step = rule(Step(z, label, partial(_gradient, label, a, activation), moved)) * (gamma / d)
-        torch.div(step, scale.mul_(torch.addcmul(one, step, z, value=-1)), out=move)
-        scale.mul_(torch.addcmul(one, step * step, length).rsqrt_())
+        scale.mul_(torch.addcmul(one, step, z, value=-1))  # fact 3
+        torch.div(step, scale, out=move)
+        scale.mul_(torch.addcmul(one, step * step, length).rsqrt_())  # Pythagoras
     w.addmm_(so_far, x)
     _normalise(w, scale)

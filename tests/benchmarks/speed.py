@@ -1,6 +1,8 @@
 """``make bench``: each speed goal as a ratio of two timings from this one run."""
 
 import os
+import subprocess
+import sys
 import time
 from collections.abc import Callable
 
@@ -8,8 +10,8 @@ import torch
 from sklearn.linear_model import Ridge
 
 import lib
+from lib import reference
 from lib.three_layer.joint import FastForward
-from tests.reference import literal_pair, literal_three_layers
 
 H3 = lib.hermite.basis(3)
 
@@ -32,9 +34,10 @@ def two_layers():
     data, start = target.sample(102_400), lib.TwoLayerNetwork(512).float().requires_grad_(False)
 
     def literal():
-        w = start.w
-        for x, y in zip(data[0][:1000].split(1), data[1][:1000].split(1)):
-            w = literal_pair(w, start.a, start.activation, x, y, c=2, gamma=0.3, squared=False)
+        batches = zip(data[0][:1000].split(1), data[1][:1000].split(1))
+        reference.phase_one(
+            batches, start.w, start.a, start.activation, [2.5] * 2000, [0.85] * 1000
+        )
 
     slow = seconds(literal) / 1000
     for name, batch, goal in (("default batch", None, 50), ("batch 1", 1, 8)):
@@ -43,6 +46,21 @@ def two_layers():
         rate = fit.samples / (time.perf_counter() - begun)
         detail = f"{rate:,.0f} samples/s, error {lib.relative_error(fit.network, target):.3f}"
         show(f"fit_two_layer, {name}, over literal autograd", slow * rate, f">= {goal}", detail)
+
+
+def busy_machine():
+    def fit():
+        lib.fit_two_layer(lib.SingleIndex(H3, 128))
+
+    idle, spin = seconds(fit), [sys.executable, "-c", "while True: pass"]
+    others = [subprocess.Popen(spin) for _ in range(torch.get_num_threads())]
+    try:
+        busy = seconds(lambda: [fit() for _ in range(5)], 1) / 5
+    finally:
+        for process in others:
+            process.kill()
+            process.wait()
+    show("fit_two_layer, time with every core busy over idle", busy / idle, "< 2", f"{idle:.2f} s")
 
 
 def chain():
@@ -111,6 +129,8 @@ def joint_step():
         torch.optim.Adam(network.parameters(), lr=1e-6, fused=True),
     )
 
+    theta = reference.Theta(network.a, network.b, network.c, network.u, network.s, network.v)
+
     def step(output):
         optimizer.zero_grad()
         (output - y).square().mean().backward()
@@ -118,7 +138,7 @@ def joint_step():
 
     fast, dense = (
         seconds(lambda: step(forward(network)), 20),
-        seconds(lambda: step(literal_three_layers(network, x, 3)), 5),
+        seconds(lambda: step(reference.three_layers(x, theta, lambda z: z**3)), 5),
     )
     show("joint step at d = 24, over the dense one", dense / fast, ">= 8", f"{fast * 1000:.1f} ms")
 
@@ -126,5 +146,5 @@ def joint_step():
 if __name__ == "__main__":
     os.environ["LIB_BOOK_BUILD"] = "1"  # no progress bars
     print(f"torch {torch.__version__}, {torch.get_num_threads()} threads")
-    for benchmark in (two_layers, chain, stage_one, joint_step):
+    for benchmark in (two_layers, busy_machine, chain, stage_one, joint_step):
         benchmark()

@@ -77,3 +77,9 @@ def test_a_stalled_report_suggests_a_step_that_works():
     found = report(basis(4), d=256, gamma=3)
     assert found.samples() == math.inf and f"gamma={found.better_gamma}" in repr(found)
     assert report(found.link, d=256, gamma=found.better_gamma).samples() < math.inf
+
+
+@pytest.mark.parametrize("values", [np.linspace(0, 1, 11), torch.linspace(0, 1, 11)])
+def test_a_slider_starts_on_a_rounded_value(values):
+    panel = sliders(lambda a: figure(), {"a": values}, alt="Axes.", start={"a": 0.3})
+    assert panel.controls[0].index == 3

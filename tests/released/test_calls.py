@@ -39,6 +39,8 @@ def test_the_released_defaults_can_be_spelled_out(case, expected):
     name, arguments, given, _ = case
     optional = RELEASED["signatures"][name][len(arguments) :]
     defaults = {key: eval(default) for key, _, default in optional if default is not None}
+    if name in ("information_exponent", "hermite.as_polynomial"):
+        defaults["most"] = 150  # corrected: the release ignored it for a series
     assert calls.summary(name, arguments, defaults | given) == close(name, given, expected[""])
 
 

@@ -1,10 +1,13 @@
 import csv
 import multiprocessing
+import os
 import subprocess
 import sys
 import time
-from concurrent.futures import ProcessPoolExecutor
+import warnings
+from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
 from functools import partial
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -12,8 +15,9 @@ import pytest
 import torch
 from distributed import Client, LocalCluster
 
-from lib.studies import read_table, sweep
-from lib.studies.part_one import reuse_time
+import lib
+from lib.studies import crossings, fit_exponent, read_table, rows, sweep
+from lib.studies.book.sample_counts import reuse_time
 
 GRID = {"d": np.array([2, 3]), "rate": [1.0, 1 / 3], "name": ["007", "a, é"], "flag": True}
 
@@ -109,7 +113,8 @@ def from_source(source):
 def test_changed_settings_never_reuse_a_result(make, tmp_path):
     values = [sweep(make(v), {}, path=tmp_path / "t.csv").value.item() for v in (1, 2, 1)]
     assert values == [1, 2, 1]
-    assert len(read_table(tmp_path / "t.csv")) == 2
+    with pytest.warns(UserWarning, match="mixes versions"):
+        assert len(read_table(tmp_path / "t.csv")) == 2
 
 
 def resave(path, digits=15, delimiter=",", point=".", strip_zeros=False):
@@ -125,9 +130,9 @@ def resave(path, digits=15, delimiter=",", point=".", strip_zeros=False):
         except ValueError:
             return text
 
-    header, *rows = csv.reader(path.read_text(encoding="utf-8").splitlines())
+    header, *body = csv.reader(path.read_text(encoding="utf-8").splitlines())
     with path.open("w", encoding="utf-8-sig", newline="") as file:
-        lines = [header, *([shown(text) for text in row] for row in rows), [""] * len(header)]
+        lines = [header, *([shown(text) for text in row] for row in body), [""] * len(header)]
         csv.writer(file, delimiter=delimiter).writerows(lines)
 
 
@@ -159,3 +164,165 @@ def test_other_files_and_formats_are_refused(tmp_path):
     path.write_text("a,b\n1,2\n")
     with pytest.raises(ValueError, match="not a sweep table"):
         sweep(cell, GRID, path=path)
+
+
+@pytest.fixture
+def path(tmp_path):
+    return tmp_path / "t.csv"
+
+
+def test_two_versions_are_not_pooled_in_silence(path):
+    grid = {"d": [10, 100]}
+    both = [
+        sweep(lambda d, seed, k=k: {"samples": d**k + seed}, grid, 2, path=path) for k in (1, 2)
+    ]
+    with pytest.warns(UserWarning, match="mixes versions"):
+        fit_exponent(pd.concat(both))
+    assert fit_exponent(both[1]).exponent == pytest.approx(2, abs=0.01)
+
+
+def test_a_declared_version_takes_the_place_of_the_fingerprint(path):
+    values = [
+        sweep(lambda seed, v=v: v, {}, path=path, version=version).value.item()
+        for v, version in ((1, 1), (2, 1), (3, 2))
+    ]
+    assert values == [1, 1, 3]
+
+
+def test_a_released_table_resumes_under_its_own_fingerprint(path):
+    from tests.released.record import GRID
+
+    path.write_bytes((Path(__file__).parents[1] / "released/bfd49d4/sweep.csv").read_bytes())
+    released = read_table(path)
+
+    def swept(d, name, rate, seed):
+        return {"value": -1}
+
+    grown = sweep(swept, GRID, 3, path=path, version=released.made_by[0].split()[1])
+    assert grown.query("seed < 2").value.tolist() == released.value.tolist()
+    assert (read_table(path).value == -1).sum() == 16 and "" in set(grown.name)
+
+
+AWKWARD = ["", " a ", "two\nlines", "\r", "=1+1", "@x", "-a", '"', "a;b\t", "\0", "é" * 200_000]
+
+
+def test_text_reaches_the_function_and_the_table_unchanged(path):
+    returned = sweep(lambda text, seed: {"echo": text}, {"text": AWKWARD}, path=path)
+    for found in (returned, read_table(path)):
+        assert found.text.tolist() == found.echo.tolist() == AWKWARD
+    fields = [field for line in csv.reader(path.open(encoding="utf-8")) for field in line]
+    assert not [field for field in fields if field.startswith(("=", "@", "-", "+"))]
+
+
+def test_none_and_huge_integers_keep_their_values(path):
+    sweep(lambda n, seed: 0, {"n": [None, 2**63 + 1]}, path=path)
+    assert read_table(path).n.tolist() == [None, 2**63 + 1]
+    grid = {"batch": [None, 4], "samples": [20, 2000]}
+    runs = sweep(lambda batch, samples, seed: {"rho": float(samples > 20)}, grid)
+    assert crossings(runs, "rho", 0.5, by="batch").samples.tolist() == pytest.approx([200, 200])
+
+
+def test_a_long_failure_is_shortened(path):
+    with pytest.warns(UserWarning, match="1 of 2"):
+        sweep(lambda seed: {0: 1}[seed and "x" * 200_000], {}, 2, path=path)
+    assert [len(message) for message in read_table(path).failure] == [0, 1000]
+
+
+@pytest.mark.filterwarnings("ignore:.*cut off")
+def test_a_row_torn_at_any_byte_costs_that_row_alone(path):
+    def run():
+        return sweep(lambda seed: {"name": 'é, "ü"'}, {}, 2, path=path)
+
+    expected, whole = run(), path.read_bytes()
+    for end in range(whole.rindex(b"\n", 0, -1) + 1, len(whole)):
+        path.write_bytes(whole[:end])
+        assert len(read_table(path)) == 1 + (end == len(whole) - 1)
+        run()
+        pd.testing.assert_frame_equal(read_table(path), expected)
+
+
+def test_links_homes_and_changed_folders(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("HOME", str(tmp_path))
+
+    def wandering(seed):
+        os.makedirs("deeper", exist_ok=True)
+        os.chdir("deeper")
+        return seed
+
+    sweep(wandering, {}, 2, path="real.csv")
+    (tmp_path / "real.csv").chmod(0o600)
+    (tmp_path / "link.csv").symlink_to(tmp_path / "real.csv")
+    sweep(wandering, {}, 4, path="~/link.csv")
+    assert read_table("~/real.csv").value.tolist() == [0, 1, 2, 3]
+    assert (tmp_path / "link.csv").is_symlink()
+    assert (tmp_path / "real.csv").stat().st_mode & 0o777 == 0o600
+
+
+def test_a_second_writer_is_refused(path):
+    def first(seed):
+        with pytest.raises(RuntimeError, match="Another sweep"):
+            sweep(lambda seed: {"accuracy": 1}, {}, path=path)
+        return {"loss": seed}
+
+    sweep(first, {}, 3, path=path)
+    assert read_table(path).loss.tolist() == [0, 1, 2]
+
+
+def test_a_finished_sweep_writes_nothing(path):
+    def state():
+        return [(file, file.stat().st_mtime_ns) for file in (path.parent, *path.parent.iterdir())]
+
+    sweep(cell, GRID, path=path)
+    before = state()
+    sweep(cell, GRID, path=path)
+    assert state() == before
+
+
+def test_notes_beside_the_table_are_kept_and_notes_inside_it_are_named(path):
+    sweep(lambda seed: seed, {}, 2, path=path)
+    noted = pd.read_csv(path).assign(note=["good", ""])
+    noted.to_csv(path, index=False)
+    assert sweep(lambda seed: seed, {}, 3, path=path).value.tolist() == [0, 1, 2]
+    assert pd.read_csv(path).note.fillna("").tolist() == ["good", "", ""]
+    noted[["note", *noted.columns[:-1]]].to_csv(path, index=False)
+    with pytest.raises(ValueError, match="'note' was added"):
+        read_table(path)
+
+
+def test_each_row_is_looked_at_a_bounded_number_of_times(path, monkeypatch):
+    from lib.studies import table
+
+    work = []
+    monkeypatch.setattr(table, "encode", lambda row: work.append(1) or rows.encode(row))
+    names = table._names
+    monkeypatch.setattr(table, "_names", lambda given: work.append(len(given)) or names(given))
+    sweep(lambda seed: {"odd" if seed % 2 else "even": seed}, {}, 300, path=path)
+    assert sum(work) < 3 * 300
+
+
+def test_threads_leave_the_warning_filters_and_torchs_threads_alone():
+    def busy(seed):
+        def link(z):
+            time.sleep(0.001 * seed)
+            return z**2
+
+        return lib.fit_two_layer(lib.SingleIndex(link, 4), samples=500, width=4).samples
+
+    sweep(busy, {}, 1)  # imports add filters of their own
+    before = list(warnings.filters)
+    torch.set_num_threads(2)
+    try:
+        with ThreadPoolExecutor(4) as pool:
+            sweep(busy, {}, 8, executor=pool)
+            counts = list(pool.map(lambda _: time.sleep(0.05) or torch.get_num_threads(), range(4)))
+    finally:
+        torch.set_num_threads(1)
+    assert warnings.filters == before and counts == [2] * 4
+
+
+def test_no_progress_bar_is_written_to_a_log():
+    code = "import lib, time; lib.studies.sweep(lambda seed: time.sleep(1.1) or 0, {}, 2)"
+    assert (
+        subprocess.run([sys.executable, "-c", code], capture_output=True, check=True).stderr == b""
+    )

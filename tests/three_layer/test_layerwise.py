@@ -1,13 +1,19 @@
 import pytest
 import torch
+from scipy import stats
 
 import lib
-from lib.data import as_samples
 from lib.hermite import basis
+from lib.reference import Theta, layerwise, three_layers
+from lib.solvers import Descent
 from lib.three_layer.joint import FastForward, piecewise_linear
-from tests.reference import literal_descent, literal_three_layers
+from lib.training.samples import as_samples
 
 TARGET = lib.Hierarchical(torch.tanh, lib.features.quadratic(4))
+
+
+def theta(network):
+    return Theta(network.a, network.b, network.c, network.u, network.s, network.v)
 
 
 def samples_seen(n):
@@ -17,29 +23,26 @@ def samples_seen(n):
 @pytest.mark.parametrize(("degree", "width"), [(2, 10), (2, 30), (3, 70)])
 def test_descent_is_the_papers_pseudocode(degree, width):
     sizes = {"width": width, "head_width": 9}
-    fit = lib.fit_three_layer(
-        TARGET,
-        degree,
-        samples=200,
+    recipe = lib.ThreeLayerRecipe(
+        stage_one=Descent(penalty=0.15, steps=25, learning_rate=1e-3),
+        stage_two=Descent(penalty=0.05, steps=30, learning_rate=2e-2),
         held_out=0.5,
-        solver="descent",
-        steps=(25, 30),
-        learning_rate=(1e-3, 2e-2),
-        weight_decay=(0.3, 0.1),
         **sizes,
     )
-    network, (x, y) = lib.ThreeLayerNetwork(4, degree, **sizes), samples_seen(200)
-    literal_descent(
-        network, network.u, x[:100], y[:100], degree=degree, rate=1e-3, decay=0.3, steps=25
+    network = lib.fit_three_layer(TARGET, degree, recipe=recipe, samples=200).network
+    start, (x, y) = lib.ThreeLayerNetwork(4, degree, **sizes), samples_seen(200)
+    literal = layerwise(
+        (x[:100], y[:100]),
+        (x[100:], y[100:]),
+        theta(start),
+        lambda z: z**degree,
+        eta=(1e-3, 2e-2),
+        xi=(0.3, 0.1),
+        T=(25, 30),
     )
-    literal_descent(
-        network, network.c, x[100:], y[100:], degree=degree, rate=2e-2, decay=0.1, steps=30
-    )
+    torch.testing.assert_close(theta(network), literal, atol=1e-11, rtol=0)
     torch.testing.assert_close(
-        list(fit.network.parameters()), list(network.parameters()), atol=1e-11, rtol=0
-    )
-    torch.testing.assert_close(
-        fit.network.standardized(x), literal_three_layers(network, x, degree)
+        network.standardized(x), three_layers(x, literal, lambda z: z**degree)
     )
 
 
@@ -71,11 +74,20 @@ def test_one_step_is_the_best_multiple_of_the_first_gradient():
     torch.testing.assert_close(network.u, y @ hidden * (values @ y) / (values @ values))
 
 
-def test_the_papers_initialisation():
-    network = lib.ThreeLayerNetwork(5, 2, width=20_000, head_width=20_000).requires_grad_(False)
-    torch.testing.assert_close(network.v.square().sum(1), torch.full_like(network.s, 0.5))
-    assert [float(network.s.var()), float(network.b.var())] == pytest.approx([0.5, 1.25], rel=0.05)
-    assert set(network.a.tolist()) == {-1, 1} and not network.u.any() and not network.c.any()
+@pytest.mark.parametrize(
+    "start",
+    [
+        theta(lib.ThreeLayerNetwork(5, 2, width=20_000, head_width=20_000).requires_grad_(False)),
+        lib.reference.three_layers_start(5, 20_000, 20_000, torch.Generator().manual_seed(0)),
+    ],
+)
+def test_the_papers_initialisation(start):
+    torch.testing.assert_close(start.V.square().sum(1), torch.full_like(start.s, 0.5))
+    assert stats.kstest(start.s, stats.norm(0, 0.5**0.5).cdf).pvalue > 0.01
+    assert (
+        stats.kstest(start.b, stats.t(10).cdf).pvalue > 0.01 > stats.kstest(start.b, "norm").pvalue
+    )
+    assert set(start.a.tolist()) == {-1, 1} and not start.u.any() and not start.c.any()
 
 
 def test_the_head_goes_below_the_plateau():
@@ -89,9 +101,10 @@ def test_the_head_goes_below_the_plateau():
 def test_fast_joint_gradients_equal_the_dense_ones(degree):
     network = lib.fit_jointly(TARGET, degree, samples=100, head_width=40, steps=20).network
     x, y = samples_seen(100)
+    dense_output = three_layers(x, theta(network), lambda z: z**degree)
     fast, dense = (
         torch.autograd.grad((output - y).square().mean(), list(network.parameters()))
-        for output in (FastForward(x, degree)(network), literal_three_layers(network, x, degree))
+        for output in (FastForward(x, degree)(network), dense_output)
     )
     assert min(g.abs().max() for g in dense) > 1e-6
     torch.testing.assert_close(fast, dense, atol=1e-10, rtol=1e-9)
@@ -114,7 +127,7 @@ def test_joint_training_learns_and_names_divergence():
 
 @pytest.mark.parametrize(
     "settings",
-    [{"activation": torch.relu}, {"activation": basis(3)}, {"held_out": 0}, {"weight_decay": 0.1}],
+    [{"activation": torch.relu}, {"activation": basis(3)}, {"held_out": 1}, {"weight_decay": 0.1}],
 )
 def test_bad_settings_are_named(settings):
     with pytest.raises((ValueError, TypeError), match=next(iter(settings))):

@@ -2,10 +2,10 @@ import pytest
 import torch
 
 import lib
-from lib.data import as_samples
 from lib.hermite import basis
+from lib.reference import phase_one
+from lib.training.samples import as_samples
 from lib.two_layer.plain import descend
-from tests.reference import literal_pair
 
 TARGET = lib.SingleIndex(basis(3), 12, noise=0.1)
 ACTIVATIONS = {
@@ -20,37 +20,67 @@ def samples_seen(n):
     return as_samples(TARGET, n, int, seed=0, device="cpu").all(torch.float64)
 
 
+def literal(w, activation, batches, *, size, c, gammas, rates=None):
+    """Algorithm 1 with output weights of this size. ``rates`` scales each of a pair's two steps."""
+    width, d = w.shape
+    a = size * torch.tensor([1.0, -1.0]).double().repeat(width // 2)
+    eta = [c * width / (2 * size * d) * r for pair in rates or [(1, 1)] * len(gammas) for r in pair]
+    return phase_one(iter(batches), w, a, activation, eta, [1 - gamma / c for gamma in gammas])
+
+
+VANISHING = 1e-14  # output weights this small leave only the correlation in the squared loss
+
+
 @pytest.mark.parametrize("activation", ACTIVATIONS)
 @pytest.mark.parametrize("loss", ["squared", "correlation"])
 @pytest.mark.parametrize("batch", [1, 7])
 @pytest.mark.parametrize(("reuse", "strong_reuse"), [(True, True), (False, True), (True, False)])
 def test_phase_one_is_the_papers_pseudocode(activation, loss, batch, reuse, strong_reuse):
-    shared = {"width": 6, "activation": ACTIVATIONS[activation], "output_scale": 0.7}
-    fit = lib.fit_two_layer(
-        TARGET,
-        samples=30,
+    recipe = lib.Recipe(
+        width=6,
+        activation=ACTIVATIONS[activation],
+        output_scale=0.7,
         reuse=reuse,
         strong_reuse=strong_reuse,
         loss=loss,
         batch_size=batch,
         c=0.4,
-        schedule=lib.Schedule(gamma=0.2, final_gamma=0.05, weak=0.5),
+        gamma=0.2,
+        final_gamma=0.05,
+        weak=0.5,
         dtype=torch.float64,
-        **shared,
     )
-    start = lib.TwoLayerNetwork(12, **shared)
-    w, (x, y) = start.w.detach(), samples_seen(30)
-    for t in range(0, 30, batch):
-        settings = {
-            "gamma": 1 / (5 + max(0, t - 15)),
-            "steps": 2 if strong_reuse or t <= 15 else 1,
-            "squared": loss == "squared",
-        }
-        rows = slice(t, t + batch)
-        w = literal_pair(
-            w, start.a.detach(), start.activation, x[rows], y[rows], c=0.4, reuse=reuse, **settings
-        )
+    fit = lib.fit_two_layer(TARGET, recipe=recipe, samples=30)
+    start = lib.TwoLayerNetwork(12, 6, activation=recipe.activation)
+    (x, y), times = samples_seen(30), range(0, 30, batch)
+    # The control puts both rates into the first step. One gradient leaves the second step out.
+    weak = (1, 1) if reuse else (2, 0)
+    w = literal(
+        start.w.detach(),
+        start.activation,
+        zip(x.split(batch), y.split(batch)),
+        size=0.7 if loss == "squared" else VANISHING,
+        c=0.4,
+        gammas=[1 / (5 + max(0, t - 15)) for t in times],
+        rates=[weak if strong_reuse or t <= 15 else (1, 0) for t in times],
+    )
     torch.testing.assert_close(fit.network.w.detach(), w, atol=1e-11, rtol=0)
+
+
+def test_phase_two_is_the_papers_with_one_constant_neuron_more():
+    recipe = lib.Recipe(width=6, penalty=0.01, held_out=0.25, dtype=torch.float64)
+    network = lib.fit_two_layer(TARGET, recipe=recipe, samples=400).network.requires_grad_(False)
+    x, y = (part[300:] for part in samples_seen(400))
+    pad = torch.nn.functional.pad
+    a = lib.reference.phase_two(
+        x,
+        y,
+        pad(network.w, (0, 0, 0, 1)),
+        pad(network.b, (0, 1)),
+        lambda z: pad(network.activation(z[:, :6]), (0, 1), value=1.0),
+        0.01 / 7**2,
+    )
+    torch.testing.assert_close([a[:6] / 7, a[6] / 7], [network.a / 6, network.intercept])
 
 
 @pytest.mark.parametrize(("held_out", "start"), [(0, 0), (0.25, 300)])
@@ -75,17 +105,8 @@ def test_averaging_returns_the_mean_iterate():
     start, (x, y) = lib.TwoLayerNetwork(12), samples_seen(64)
     iterates = [start.w.detach()]
     for batch in zip(x.split(16), y.split(16)):
-        iterates.append(
-            literal_pair(
-                iterates[-1],
-                start.a.detach(),
-                start.activation,
-                *batch,
-                c=2,
-                gamma=0.3,
-                squared=False,
-            )
-        )
+        settings = {"size": VANISHING, "c": 2, "gammas": [0.3]}
+        iterates.append(literal(iterates[-1], start.activation, [batch], **settings))
     torch.testing.assert_close(
         fit.network.w.detach(), torch.nn.functional.normalize(sum(iterates[3:]))
     )

@@ -1,0 +1,1 @@
+"""What the rest of lib leans on: argument checks, conversions, seeds and progress bars."""

@@ -1,0 +1,28 @@
+"""The warnings that lib gives, and a way to point them at the caller's own line."""
+
+import inspect
+import warnings
+
+
+class InputWarning(UserWarning):
+    """The data may be misread, or is far from the isotropic Gaussian that the theory assumes."""
+
+
+class FitWarning(RuntimeWarning):
+    """A trained network predicts clearly worse than a constant would."""
+
+
+class StallWarning(UserWarning):
+    """The drift stops short of the overlap that was asked for."""
+
+
+class CloseCallWarning(UserWarning):
+    """A verdict or a value rests on a number too small to be told from rounding error."""
+
+
+def warn(message: str, category: type[Warning] = UserWarning) -> None:
+    """Warn at the first line outside lib. Python shows a warning once for each line."""
+    frame, level = inspect.currentframe(), 1
+    while frame and frame.f_globals.get("__name__", "").startswith(("lib.", "torch.")):
+        frame, level = frame.f_back, level + 1
+    warnings.warn(message, category, stacklevel=level)

@@ -1,0 +1,86 @@
+"""Turn a function of one number, written with torch, numpy or plain Python, into torch's."""
+
+import copy
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor
+
+Link = Callable[[Any], Any]
+TensorFunction = Callable[[Tensor], Tensor]
+
+
+@dataclass(frozen=True)
+class Elementwise:
+    """A checked ``function``, and the way to ``call`` it on a vector."""
+
+    function: Link
+    call: Callable[[Link, Tensor], Any]
+
+    def __call__(self, z: Tensor) -> Tensor:
+        values = self.call(self.function, z.reshape(-1))
+        return torch.as_tensor(values).to(z).reshape(z.shape)
+
+
+def as_function(function: Link, name: str = "link") -> Elementwise:
+    """Find out how to call ``function``, and check that each output depends on one input alone."""
+    if isinstance(function, Elementwise):
+        return function
+    if not callable(function):
+        raise TypeError(f"{name} must be a function of one variable, got {function!r}.")
+    calls: list[Any] = [_through_torch, _through_numpy, _through_python]
+    failures = []
+    with torch.inference_mode(False), torch.enable_grad():
+        if isinstance(function, torch.nn.Module) and function.state_dict():
+            function = copy.deepcopy(function).double().eval().requires_grad_(False)
+            calls = [_through_module]
+        # numpy cannot read a tensor that requires gradients, which tells the two libraries apart.
+        probe = torch.linspace(0.13, 1.37, 17, dtype=torch.float64).requires_grad_()
+        for call in calls:
+            try:
+                shape = tuple(call(function, probe).shape)
+            except Exception as error:
+                failures.append(f"{type(error).__name__}: {error}")
+                continue
+            if shape == probe.shape:
+                return _checked(Elementwise(function, call), probe.detach(), name)
+            failures.append(f"{len(probe)} inputs gave an output of shape {shape}")
+    raise TypeError(f"{name} must map each number to a number. It failed with {failures[0]}")
+
+
+def _checked(function: Elementwise, probe: Tensor, name: str) -> Elementwise:
+    others = probe.new_tensor([-2.9, 3.1, -0.1, 0.2, 0.5])
+    alone, among_others = function(probe), function(torch.cat([others, probe.flip(0)]))
+    rounding = 1e-6 * float(alone.detach().nan_to_num(0, 0, 0).abs().max())
+    if not torch.allclose(
+        alone, among_others[len(others) :].flip(0), atol=rounding, equal_nan=True
+    ):
+        raise ValueError(
+            f"{name} gave two values for one input: it is random, or looks at its other inputs, "
+            "as z.mean() does. A target takes noise= and standardize= for those purposes."
+        )
+    return function
+
+
+def _through_torch(function: Link, z: Tensor) -> Any:
+    values = function(z.clone())  # the function may work in place
+    if not isinstance(values, Tensor):
+        raise TypeError(f"it returned {type(values).__name__}")
+    return values
+
+
+def _through_module(module: torch.nn.Module, z: Tensor) -> Any:
+    return module.to(z.device)(z.to(torch.float64, copy=True))
+
+
+def _through_numpy(function: Link, z: Tensor) -> Any:
+    with np.errstate(all="ignore"):
+        values = function(z.detach().cpu().numpy().copy())
+    return np.ma.array(values, dtype=float, copy=True).filled(np.nan)
+
+
+def _through_python(function: Link, z: Tensor) -> Any:
+    return np.array([float(function(value)) for value in z.tolist()])

@@ -1,0 +1,51 @@
+"""Named settings for both papers' algorithms. Vary one with its ``replace`` method."""
+
+from lib._support import checks
+from lib.three_layer.recipe import ThreeLayerRecipe
+from lib.three_layer.solvers import Ridge
+from lib.two_layer.recipe import Recipe
+from lib.two_layer.theory.neurons import LONE
+
+__all__ = ["default", "layerwise", "lone_neuron", "theorem_one"]
+
+
+def default() -> Recipe:
+    """What :func:`lib.fit_two_layer` does when it is given no recipe."""
+    return Recipe()
+
+
+def lone_neuron() -> Recipe:
+    """What the chain, the drift and the predictions assume when they are given no recipe.
+
+    That is ``log cosh(z + 0.5)``, batches of one, and a step that never shrinks. They also give
+    the neuron its best start, which no recipe can do for a network.
+
+    >>> lone_neuron()
+    Recipe(activation=SpreadLogCosh(low=0.5, high=0.5), weak=1, batch_size=1)
+    """
+    return LONE
+
+
+def layerwise() -> ThreeLayerRecipe:
+    """What :func:`lib.fit_three_layer` does when it is given no recipe."""
+    return ThreeLayerRecipe()
+
+
+def theorem_one(d: int, degree: int, alpha: float = 0.5) -> ThreeLayerRecipe:
+    """The widths, weight decays and even split of the three-layer paper's Theorem 1.
+
+    The theorem asks for ``2 * d**(degree + 3 * alpha)`` samples in all. Each stage is solved in
+    closed form, which is the limit of its gradient descent.
+
+    >>> theorem_one(16, degree=2).width
+    1024
+    """
+    d, degree = checks.integer("d", d), checks.integer("degree", degree, most=10)
+    alpha = checks.number("alpha", alpha, high=1)
+    return ThreeLayerRecipe(
+        width=round(d ** (degree + alpha)),
+        head_width=round(d**alpha),
+        stage_one=Ridge(penalty=1.0),  # xi = 2 * width / d**(degree + alpha) = 2
+        stage_two=Ridge(penalty=1.0),
+        held_out=0.5,
+    )

@@ -1,0 +1,95 @@
+"""Load and remake the book's studies, which ship with the package as tables."""
+
+import inspect
+import os
+from concurrent.futures import Executor
+from functools import partial
+from pathlib import Path
+
+import pandas as pd
+
+from lib._support import checks
+from lib.studies.book import (
+    bump,
+    dense_features,
+    joint_training,
+    layerwise,
+    multi_index,
+    plain_training,
+    recovery,
+    sample_counts,
+    two_features,
+)
+from lib.studies.book.study import TABLES, Study
+from lib.studies.sweeps import keyed_cells, sweep
+from lib.studies.table import Table, read_table
+
+STUDIES: dict[str, Study] = {
+    **recovery.STUDIES,
+    **sample_counts.STUDIES,
+    **plain_training.STUDIES,
+    **layerwise.STUDIES,
+    **joint_training.STUDIES,
+    **bump.STUDIES,
+    **multi_index.STUDIES,
+    **dense_features.STUDIES,
+    **two_features.STUDIES,
+}
+
+Folder = str | os.PathLike[str]
+
+
+def load(name: str, folder: Folder | None = None) -> pd.DataFrame:
+    """The table of a study: the shipped one, or one remade in ``folder``.
+
+    ``STUDIES`` lists the names. A table from another version of its study is refused.
+    """
+    checks.choice("name", name, STUDIES)
+    table = read_table(Path(folder or TABLES) / f"{name}.csv")
+    if stale := set(table.made_by) - {STUDIES[name].made_by}:
+        raise ValueError(
+            f"The table {name} was made by {stale.pop()!r}, and its study is now "
+            f"{STUDIES[name].made_by!r}. Remake it with: python -m lib.studies {name}"
+        )
+    return table
+
+
+def default_folder() -> Path:
+    """In a clone, the shipped tables. An installed package is never written to."""
+    in_a_clone = (Path(__file__).parents[3] / "_toc.yml").exists()
+    return TABLES if in_a_clone else Path("tables").resolve()
+
+
+def remake(
+    name: str,
+    *,
+    folder: Folder | None = None,
+    executor: Executor | None = None,
+    device: str = "cpu",
+) -> pd.DataFrame:
+    """Compute a study afresh, and once every cell has run, write ``folder / name.csv``.
+
+    The default folder is that of the shipped tables in a clone, and ``tables`` in the working
+    folder when lib is installed. An interrupted run resumes. ``device`` goes to the studies that
+    can use a GPU.
+    """
+    checks.choice("name", name, STUDIES)
+    checks.device(device)
+    study, table = STUDIES[name], Table(Path(folder or default_folder()) / f"{name}.csv")
+    takes_device = "device" in inspect.signature(study.function).parameters
+    function = partial(study.function, device=device) if takes_device else study.function
+    grid, unfinished = study.cells(table.path.parent), Table(table.path.with_suffix(".partial.csv"))
+    # Unfinished rows go by their fingerprint, so that none survives an edit in between.
+    frame = sweep(function, grid, study.seeds, path=unfinished.path, executor=executor)
+    if frame.failure.any():
+        raise RuntimeError(
+            f"Cells of {name} failed, so its table is unchanged. See {unfinished.path}."
+        )
+    unfinished.read()
+    computed = keyed_cells(frame.made_by[0], grid, study.seeds)
+    for old, new in zip(computed, keyed_cells(study.made_by, grid, study.seeds)):
+        table.rows[new] = {**unfinished.rows[old], "made_by": study.made_by, "cell": new}
+    table.save()
+    for leftover in (unfinished.path, Path(f"{unfinished.path}.lock")):
+        leftover.unlink(missing_ok=True)
+    return frame.assign(made_by=study.made_by)

@@ -1,0 +1,60 @@
+"""Three layers trained all at once, as in the paper's Appendix A."""
+
+from typing import Any
+
+from lib import baselines, features
+from lib.metrics import relative_error
+from lib.studies.book.layerwise import LINKS, make_target, scores
+from lib.studies.book.study import Result, Study
+from lib.targets import Hierarchical
+from lib.three_layer.joint import fit_jointly
+from lib.three_layer.monomials import dimension
+
+
+def appendix_a(d: int, ratio: float, seed: int, device: str = "cpu") -> Result:
+    """The paper's Appendix A, from ``ratio * d**3`` samples."""
+    feature = features.hermite_sum(d, 3, weights="signs", seed=seed)
+    target = Hierarchical(LINKS["z^3"], feature, standardize=True)
+    fit = fit_jointly(target, 3, samples=round(ratio * d**3), seed=seed, device=device)
+    naive = relative_error(fit.network, target, samples=10_000, tails=False, seed=seed)
+    return {**scores(fit, target), "naive_error": naive}
+
+
+def transition(method: str, d: int, ratio: float, seed: int, device: str = "cpu") -> Result:
+    """Joint training, or a three-layer perceptron, on tanh 3z of the sum of h3."""
+    target = make_target("hermite", "tanh 3z", d)
+    data = target.sample(round(ratio * dimension(d, 3)), seed=seed)
+    fit: Any
+    if method == "joint":
+        fit = fit_jointly(data, 3, seed=seed, device=device)
+    else:
+        fit = baselines.fit_mlp(data, (256, 128), seed=seed, device=device)
+    return {"error": relative_error(fit.network, target, samples=20_000)}
+
+
+_JOINT_RATIOS = (0.125, 0.25, 0.5, 1.0)
+
+
+STUDIES = {
+    "appendix_a": Study(
+        appendix_a,
+        {"d": (16, 24), "ratio": _JOINT_RATIOS},
+        ["d == 16 and ratio == 1"],
+        tolerance=0.15,
+    ),
+    "appendix_a_32": Study(
+        appendix_a, {"d": 32, "ratio": _JOINT_RATIOS}, ["ratio == 0.25"], tolerance=0.15
+    ),
+    "appendix_a_40": Study(
+        appendix_a, {"d": 40, "ratio": (0.0625, 0.25, 1.0)}, ["ratio < 0.1"], tolerance=0.02
+    ),
+    "transition": Study(
+        transition,
+        [
+            {"method": "joint", "d": 12, "ratio": (0.5, 1.0, 1.5, 2.0, 4.0, 8.0)},
+            {"method": "perceptron", "d": 12, "ratio": (1.0, 4.0, 8.0, 16.0, 32.0)},
+        ],
+        ["method == 'joint' and ratio == 4", "method == 'perceptron' and ratio == 32"],
+        tolerance=0.15,
+    ),
+}

@@ -1,0 +1,88 @@
+"""The settings of a layer-wise run of the three-layer network."""
+
+from dataclasses import dataclass
+from typing import Any, Self
+
+from lib._support import checks
+from lib._support.alerts import warn
+from lib._support.functions import Link
+from lib._support.settings import Settings
+from lib.three_layer.solvers import Descent, OneStep, Ridge, Solver
+
+_SHORTHAND = ("solver", "weight_decay", "steps", "learning_rate")
+
+
+@dataclass(frozen=True, repr=False, kw_only=True)
+class ThreeLayerRecipe(Settings):
+    """How a three-layer network is trained, one layer at a time.
+
+    Args:
+        width: The inner width m1. The default is 2D, where ``D = C(d + k, k)``. Below D the
+            feature is out of reach.
+        head_width: The outer width m2.
+        activation: A polynomial of degree k. The default is ``z**k``.
+        bias: False drops the inner biases. See :class:`ThreeLayerNetwork`.
+        stage_one: The solver for the bottleneck, from :mod:`lib.solvers`.
+        stage_two: The solver for the head.
+        held_out: The share of the samples kept for stage 2 alone. The paper takes 0.5.
+            With 0, both stages see every sample.
+
+    >>> ThreeLayerRecipe(stage_one=OneStep()).replace(held_out=0.5)
+    ThreeLayerRecipe(stage_one=OneStep(), held_out=0.5)
+    """
+
+    width: int | None = None
+    head_width: int = 100
+    activation: Link | None = None
+    bias: bool = True
+    stage_one: Solver = Ridge(0.005)
+    stage_two: Solver = Ridge(0.0005)
+    held_out: float = 0.1
+
+    def __post_init__(self) -> None:
+        self._check(checks.integer, "width", "head_width")
+        self._check(checks.flag, "bias")
+        self._check(checks.number, "held_out", high=1, closed=True)
+        if self.held_out == 1:
+            raise ValueError("held_out=1 leaves no samples for stage 1.")
+        for name in ("stage_one", "stage_two"):
+            if not isinstance(getattr(self, name), Solver):
+                raise TypeError(f"{name} must come from lib.solvers, got {getattr(self, name)!r}.")
+
+    def replace(self, **changes: Any) -> Self:
+        """A copy with these settings changed.
+
+        Both stages can also be set by ``solver`` (``"ridge"``, ``"descent"``, or ``"one_step"``
+        for stage 1), and by the pairs ``weight_decay`` (the paper's xi, which is twice the
+        penalty), ``steps`` and ``learning_rate``.
+        """
+        shorthand = {name: changes.pop(name) for name in _SHORTHAND if name in changes}
+        recipe = super().replace(**changes)
+        return recipe._with_solvers(**shorthand) if shorthand else recipe
+
+    def _with_solvers(self, solver: str | None = None, **pairs: Any) -> Self:
+        for name, pair in pairs.items():
+            if not isinstance(pair, tuple | list) or len(pair) != 2:
+                raise TypeError(f"{name} must be a pair, one value for each stage, got {pair!r}.")
+        kinds = {
+            "ridge": (Ridge, Ridge),
+            "descent": (Descent, Descent),
+            "one_step": (OneStep, Ridge),
+        }
+        checks.choice("solver", solver or "ridge", kinds)
+        stages: dict[str, Solver] = {}
+        for i, name in enumerate(("stage_one", "stage_two")):
+            old = getattr(self, name)
+            kind = kinds[solver][i] if solver else type(old)
+            settings = vars(getattr(ThreeLayerRecipe, name)) | vars(old)
+            settings |= {key: pair[i] for key, pair in pairs.items()}
+            if "weight_decay" in settings:
+                decay = checks.number("weight_decay", settings.pop("weight_decay"), closed=True)
+                settings["penalty"] = decay / 2
+            descent = Descent(**settings)  # checks them all, also those that will not be used
+            asked = bool({"steps", "learning_rate"} & set(pairs))
+            if kind is not Descent and asked and descent != Descent(descent.penalty):
+                warn('steps= and learning_rate= are ignored, unless solver="descent".')
+            closed_form = OneStep() if kind is OneStep else Ridge(descent.penalty)
+            stages[name] = descent if kind is Descent else closed_form
+        return self.replace(**stages)

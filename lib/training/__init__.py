@@ -1,0 +1,1 @@
+"""What every trainer shares: checked samples in, ridge and Adam, and a Fit out."""

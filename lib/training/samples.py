@@ -1,0 +1,129 @@
+"""A target or ``(x, y)`` goes in; checked samples with standardised labels come out.
+
+This is all that a trainer sees of its problem.
+"""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import cached_property, partial
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from lib._support import checks, seeds
+from lib._support.arrays import column_names, is_constant
+from lib._support.rows import as_rows
+from lib.targets import Data, Target
+from lib.training.whitening import warn_if_not_gaussian
+
+Chunks = Iterator[tuple[Tensor, Tensor]]
+
+# How many of a target's first samples set the labels' mean and scale. They are trained on too.
+_PILOT = 16_384
+# Given rows are handed on in chunks of about this many numbers, and of at most this many rows.
+_CHUNK_FLOATS, CHUNK_ROWS = 2**20, 4096
+# The inputs' distribution is judged on one chunk's worth, and on no fewer rows than this.
+_ROWS_TO_JUDGE = 2000
+
+
+@dataclass(frozen=True, repr=False)
+class Samples:
+    """``n`` samples in a fixed random order, with labels standardised by the first ``pilot``.
+
+    A table brings the names of its ``columns``. A target can give ``fresh`` samples besides.
+    """
+
+    n: int
+    d: int
+    device: torch.device
+    read: Callable[[int, int], Chunks]
+    pilot: int
+    seed: int
+    columns: list[str] | None = None
+    fresh: Callable[[int], Chunks] | None = None
+
+    @cached_property
+    def units(self) -> tuple[float, float]:
+        """The labels' mean and scale. They wait until needed, so that a refusal comes at once."""
+        labels = torch.cat([y for _, y in self.read(0, self.pilot)])
+        if is_constant(labels):
+            raise ValueError(f"The labels are constant (all {labels[0]:g}): nothing to learn.")
+        size = float(labels.abs().max())  # keeps the squares in range
+        return float(labels.mean()), size * float((labels / size).std())
+
+    def chunks(self, start: int, stop: int, dtype: torch.dtype = torch.float64) -> Chunks:
+        """The samples ``start`` to ``stop``, a few megabytes at a time."""
+        mean, scale = self.units
+        for x, y in self.read(start, stop):
+            yield x.to(self.device, dtype), ((y - mean) / scale).to(self.device, dtype)
+
+    def batches(self, stop: int, size: int, dtype: torch.dtype) -> Chunks:
+        """The first ``stop`` samples in batches of ``size``. The last may be shorter."""
+        left = None
+        for x, y in self.chunks(0, stop, dtype):
+            if left is not None:
+                x, y = torch.cat([left[0], x]), torch.cat([left[1], y])
+            whole = len(x) - len(x) % size
+            if whole:
+                yield from zip(x[:whole].split(size), y[:whole].split(size))
+            left = (x[whole:], y[whole:]) if whole < len(x) else None
+        if left is not None:
+            yield left
+
+    def all(self, dtype: torch.dtype) -> tuple[Tensor, Tensor]:
+        """Every sample at once."""
+        size = 2 * self.n * self.d * dtype.itemsize // 8  # the chunks, and then the whole
+        checks.memory(size, f"Holding {self.n:,} samples", "Lower samples.", self.device)
+        x, y = zip(*self.chunks(0, self.n, dtype))
+        return torch.cat(x), torch.cat(y)
+
+
+def as_samples(
+    data: Data,
+    samples: int | None,
+    default: Callable[[int], int],
+    *,
+    seed: int,
+    device: checks.Device,
+) -> Samples:
+    """Open ``data``. Without ``samples``, a target gives ``default(d)`` and a pair every row."""
+    where, seed = checks.device(device), checks.integer("seed", seed, least=0)
+    n = None if samples is None else checks.integer("samples", samples, least=4)
+    if isinstance(data, Target):
+        n = checks.count("samples", n or default(data.d))
+        fresh = partial(data.stream, seed=seed, purpose="check")
+        return Samples(
+            n, data.d, where, _target_reader(data, seed), min(n, _PILOT), seed, fresh=fresh
+        )
+
+    x, y = as_rows(data)
+    if len(x) < (n or 4):
+        raise ValueError(f"Training needs {n or 4} samples, but the data has {len(x)} rows.")
+    order, d = _shuffled(x, y, seed)[:n], x.shape[1]
+    rows = max(1, _CHUNK_FLOATS // d)
+    warn_if_not_gaussian(x[order[: max(_ROWS_TO_JUDGE, rows)]], float(max(x.max(), -x.min())))
+
+    def read(start: int, stop: int) -> Chunks:
+        parts = order[start:stop].split(min(rows, CHUNK_ROWS))
+        return ((x.index_select(0, part), y[part]) for part in parts)
+
+    return Samples(len(order), d, where, read, len(order), seed, columns=column_names(data[0]))
+
+
+def _target_reader(target: Target, seed: int) -> Callable[[int, int], Chunks]:
+    def read(start: int, stop: int) -> Chunks:
+        seen = 0
+        for x, y in target.stream(stop, seed=seed, purpose="training"):
+            skip, seen = max(0, start - seen), seen + len(x)
+            if skip < len(x):
+                yield x[skip:], y[skip:]
+
+    return read
+
+
+def _shuffled(x: Tensor, y: Tensor, seed: int) -> Tensor:
+    """A random order of the rows that does not depend on the order they came in."""
+    keys = [y.cpu().numpy(), *x[:, :4].T.cpu().numpy()]
+    shuffle = seeds.numpy_stream(seed, "row order").permutation(len(x))
+    return torch.from_numpy(np.lexsort(keys)[shuffle]).to(x.device)

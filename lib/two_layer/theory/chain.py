@@ -1,0 +1,261 @@
+"""A neuron's overlap as an exact Markov chain, which never holds a vector of length d.
+
+Let ``kappa = w . theta`` and ``r = sqrt(1 - kappa**2)``. In the plane of theta and w, give a sample
+x the coordinates u along theta and v across it. Both are standard Gaussians, and
+
+    z = w . x = kappa u + r v,        t = r u - kappa v,
+
+where t is x along the unit tangent at w that points to theta. The part of x outside the plane
+enters only through its squared length ``rest``, so ``|P x|**2 = t**2 + rest``. The update
+``w + (gamma / d) C P x`` adds ``(gamma / d) C r t`` to the overlap, and by Pythagoras its squared
+length is ``1 + (gamma / d)**2 C**2 |P x|**2``. The new overlap is the first over the root of the
+second. For a batch, ``rest`` is the matrix of inner products of the parts outside the plane.
+"""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from lib._support import checks, seeds
+from lib._support.alerts import warn
+from lib._support.functions import Link
+from lib._support.modes import own_modes, threads_for
+from lib._support.progress import progress_bar
+from lib.two_layer.recipe import Recipe
+from lib.two_layer.rules import Rule, Step
+from lib.two_layer.theory.neurons import (
+    LEADING_SHARE,
+    Neurons,
+    Start,
+    make_neurons,
+    random_overlaps,
+)
+from lib.two_layer.theory.predictions import best_path
+
+# Single samples are drawn about this many at a time. It is part of what a seed means.
+_DRAWN_TOGETHER = 2**16
+_WORKING_COPIES = 20  # of a batch's worth of numbers for each neuron
+
+
+@dataclass(frozen=True, repr=False)
+class OverlapRun:
+    """``overlap`` ``(T, neurons)`` after ``samples`` ``(T,)``.
+
+    A lone neuron's overlap is multiplied by ``start.side``, so that it always begins positive.
+    For a network's neurons, ``start`` is None.
+    """
+
+    samples: Tensor
+    overlap: Tensor
+    start: Start | None
+
+    def samples_to(self, overlap: float = 0.5, share: float | None = None) -> float:
+        """The samples until a ``share`` of the neurons has an overlap of this size, or infinity.
+
+        The default share is half for copies of a lone neuron, and a quarter for a network.
+        """
+        level = checks.number("overlap", overlap, high=1)
+        share = _usual_share(self.start) if share is None else checks.number("share", share, high=1)
+        leading = np.quantile(self.overlap.abs().numpy(), 1 - share, axis=1)
+        reached = np.flatnonzero(leading >= level)
+        if len(reached) == 0:
+            return math.inf
+        pair = slice(max(0, reached[0] - 1), reached[0] + 1)
+        return float(np.interp(level, leading[pair], self.samples[pair].numpy()))
+
+    def __repr__(self) -> str:
+        size = f"{self.overlap.shape[1]} neurons, {int(self.samples[-1]):,} samples"
+        return f"OverlapRun({size}, median final overlap {self.overlap[-1].abs().median():.3f})"
+
+
+def _usual_share(start: Start | None) -> float:
+    return LEADING_SHARE if start is None else 0.5
+
+
+@own_modes
+def simulate_overlap(
+    link: Link,
+    d: int,
+    samples: int,
+    *,
+    recipe: Recipe | None = None,
+    neurons: int | None = None,
+    noise: float = 0.0,
+    start: tuple[int, int] | None = None,
+    initial: float | None = None,
+    stop_at: float | None = None,
+    records: int = 200,
+    seed: int = 0,
+    device: checks.Device = "cpu",
+    **changes: Any,
+) -> OverlapRun:
+    """Run Phase I, keeping only each neuron's overlap. Each sees samples of its own.
+
+    With a ``recipe``, neuron j has exactly the law that it has in :func:`fit_two_layer` with that
+    recipe, budget and seed: its activation, sign, random start, batches and schedule. Without one,
+    the neurons are copies of a lone one, with the settings of :func:`lib.recipes.lone_neuron`.
+
+    Args:
+        link: Any function. The labels are standardised, so its units do not matter.
+        d: The input dimension.
+        samples: The budget. The share that a recipe holds out for Phase II is not simulated.
+        recipe: A :class:`Recipe`.
+        neurons: The default is the recipe's width, or 256 copies of a lone neuron.
+        noise: The deviation of the label noise, in the link's units.
+        start: A lone neuron's ``(side, a)``, the signs of its first overlap and of its output
+            weight. The default is the pair whose drift reaches 0.5 first, so that ``link(z)``,
+            ``link(-z)`` and ``-link(z)`` get the same answer.
+        initial: The size of a lone neuron's first overlap. The default is ``1 / sqrt(d)``.
+        stop_at: End at the first record where ``samples_to`` finds this overlap.
+        records: How many evenly spaced times to record, after the start.
+        seed: Sets the samples, and activations that are random.
+        device: ``"cpu"`` or ``"cuda"``. A GPU pays off only for many thousands of neurons.
+        changes: Settings that override the recipe's. A lone neuron takes ``reuse``,
+            ``activation``, ``c``, ``gamma`` and ``rule``.
+
+    >>> from lib import hermite
+    >>> run = simulate_overlap(hermite.basis(3), d=256, samples=5000, neurons=64)
+    >>> run.overlap.shape, 5 < run.samples_to(0.5) / 256 < 15
+    (torch.Size([201, 64]), True)
+    """
+    goal = None if stop_at is None else checks.number("stop_at", stop_at, high=1)
+    samples = checks.integer("samples", samples) if goal else checks.count("samples", samples)
+    if recipe is not None and neurons is not None:
+        changes["width"] = neurons
+    model = make_neurons(
+        link, d, recipe, changes, samples=samples, noise=noise, seed=seed, device=device
+    )
+    plan = model.plan
+    count = checks.integer("neurons", 256 if neurons is None else neurons)
+    count = count if model.lone else plan.recipe.width
+    records = min(checks.integer("records", records), math.ceil(plan.first / plan.batch))
+    floats = count * (2 * records + _WORKING_COPIES * plan.batch) + 3 * plan.batch**2
+    checks.memory(floats, "This simulation", "Lower neurons, records or batch_size.")
+    if plan.recipe.average and goal is None:
+        warn("The chain follows the iterates. Their average, which the trainer keeps, does better.")
+
+    generator = seeds.numpy_stream(seed, "chain")
+    kappa, start = _beginning(model, count, start, initial, generator)
+    draws = (_single_samples if plan.batch == 1 else _batches)(model, start, count, generator)
+    step = _step if plan.batch == 1 else _batch_step
+    seen, counts, recorded = 0, [0], [kappa]
+    bar = progress_bar(plan.first, "Overlap chain", "samples")
+    with bar, threads_for(count * plan.batch**2), torch.inference_mode():
+        while seen < plan.first:
+            kappa = step(model, *plan.step_at(seen), kappa, *next(draws))
+            seen = min(seen + plan.batch, plan.first)
+            if seen >= len(counts) * plan.first // records:
+                if not kappa.isfinite().all():
+                    raise ValueError(
+                        f"The chain diverged. Lower c (now {plan.recipe.c:g}), or bound the slope."
+                    )
+                bar.update(seen - counts[-1])
+                counts.append(seen)
+                recorded.append(kappa)
+                if goal and kappa.abs().quantile(1 - _usual_share(start)) >= goal:
+                    break
+    return OverlapRun(torch.tensor(counts), torch.stack(recorded).cpu(), start)
+
+
+def _beginning(
+    model: Neurons, count: int, start: Any, initial: float | None, generator: np.random.Generator
+) -> tuple[Tensor, Start | None]:
+    """The first overlaps, and a lone neuron's signs."""
+    if not model.lone:
+        if start is not None or initial is not None:
+            raise TypeError("start= and initial= place a lone neuron. A recipe's start at random.")
+        return torch.tensor(random_overlaps(generator, model.d, count), device=model.device), None
+    typical = model.d**-0.5
+    first = typical if initial is None else checks.number("initial", initial, high=1, closed=True)
+    if start is None:
+        start = best_path(model, max(0.5, 1.5 * typical)).start
+    elif tuple(start) not in ((1, 1), (1, -1), (-1, 1), (-1, -1)):
+        raise ValueError(f"start must be a pair of signs, such as (1, -1), got {start!r}.")
+    return model.signs.new_full((count,), first), Start(*start)
+
+
+def _labels(
+    model: Neurons, start: Start | None, u: Tensor, generator: np.random.Generator
+) -> Tensor:
+    """The labels, times the sign of the output weight. The noise is symmetric and needs none."""
+    y = model.signs * model.label(u) if start is None else start.a * model.label(start.side * u)
+    if model.noise:
+        y += model.noise * torch.from_numpy(generator.standard_normal(u.shape)).to(u)
+    return y
+
+
+def _single_samples(
+    model: Neurons, start: Start | None, count: int, generator: np.random.Generator
+) -> Iterator[tuple[Tensor, ...]]:
+    """Each step's (u, v, rest, y). None depends on the state, so they are drawn in bulk."""
+    shape = (1 + _DRAWN_TOGETHER // count, count)
+    while True:
+        u, v = torch.from_numpy(generator.standard_normal((2, *shape))).to(model.device)
+        rest = torch.from_numpy(generator.chisquare(model.d - 2, shape)).to(model.device)
+        yield from zip(u, v, rest, _labels(model, start, u, generator))
+
+
+def _batches(
+    model: Neurons, start: Start | None, count: int, generator: np.random.Generator
+) -> Iterator[tuple[Tensor, ...]]:
+    """The same for batches. The neurons share ``rest``, which leaves each one's law as it is."""
+    plan, outside = model.plan, model.d - 2
+    for seen in range(0, plan.first, plan.batch):
+        rows = min(plan.batch, plan.first - seen)
+        u, v = torch.from_numpy(generator.standard_normal((2, rows, count))).to(model.device)
+        # Bartlett: in the basis that Gram-Schmidt gives, Gaussian vectors form a triangle, with
+        # Gaussians below the diagonal and on it the lengths that remain.
+        rank = min(rows, outside)
+        triangle = np.tril(generator.standard_normal((rows, rank)))
+        np.fill_diagonal(triangle, np.sqrt(generator.chisquare(outside - np.arange(rank))))
+        parts = torch.from_numpy(triangle).to(model.device)
+        yield u, v, parts @ parts.T, _labels(model, start, u, generator)
+
+
+def _coordinates(kappa: Tensor, u: Tensor, v: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+    """The r, z and t of the module's docstring."""
+    r = kappa.clamp(-1, 1).acos_().sin_()  # sqrt(1 - kappa**2), safe from rounding past 1
+    return r, torch.addcmul(kappa * u, r, v), torch.addcmul(r * u, kappa, v, value=-1)
+
+
+def _step(
+    model: Neurons,
+    rule: Rule,
+    gamma: float,
+    kappa: Tensor,
+    u: Tensor,
+    v: Tensor,
+    rest: Tensor,
+    y: Tensor,
+) -> Tensor:
+    r, z, t = _coordinates(kappa, u, v)
+    length = torch.addcmul(rest, t, t)  # |P x|**2
+    move = gamma / model.d * model.coefficient(rule, z, y, length)
+    return torch.addcmul(kappa, move, r * t) * (1 + move * move * length).rsqrt_()
+
+
+def _batch_step(
+    model: Neurons,
+    rule: Rule,
+    gamma: float,
+    kappa: Tensor,
+    u: Tensor,
+    v: Tensor,
+    rest: Tensor,
+    y: Tensor,
+) -> Tensor:
+    r, z, t = _coordinates(kappa, u, v)
+
+    def spread(g: Tensor) -> Tensor:
+        """``X P X^T g``: what a step along the samples does to their own pre-activations."""
+        return t * (t * g).sum(0) + rest @ g
+
+    reach, slope = model.plan.recipe.c / model.d, model.activation.slope
+    coefficient = rule(Step(z, y, lambda at: y * slope(at), lambda g: z + reach * spread(g)))
+    move = gamma / model.d * coefficient
+    return (kappa + r * (move * t).sum(0)) * (1 + (move * spread(move)).sum(0)).rsqrt_()

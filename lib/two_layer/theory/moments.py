@@ -1,0 +1,151 @@
+"""The Gaussian averages of a rule's coefficient C, from which the drift is made.
+
+With ``u = theta . x`` and ``z = w . x``, C is a function of z and of the label, and so of (u, z).
+It does not depend on the overlap kappa. That enters only through the law of z given u, which is
+``N(kappa u, 1 - kappa**2)``. So C is computed once on a grid, and weighted afresh for each kappa.
+"""
+
+import math
+from collections.abc import Callable
+from typing import NamedTuple
+
+import torch
+from torch import Tensor
+
+from lib import quadrature
+from lib._support import checks
+from lib._support.alerts import warn
+from lib._support.modes import threads_for
+from lib.two_layer.rules import Rule
+from lib.two_layer.theory.neurons import Neurons
+
+# Nearer to 1 than this, the law of z given u is too narrow for the grid.
+HIGHEST_OVERLAP = 0.995
+# The grid in z is even, because C has sharp steps in z when the label is large.
+_Z_SPACING = 0.04
+_NOISE_POINTS = 15
+# The grid's radius grows through these until its rim holds a negligible share of E[C**2].
+_RADII, _NEGLIGIBLE = (9, 18, 30), 1e-4
+_BLOCK_FLOATS = 2**19  # values of C, or weights, held at a time
+
+
+class Moments(NamedTuple):
+    """Each has the shape ``(overlaps, neurons)``. Here ``t = u - kappa z``."""
+
+    signal: Tensor
+    """``E[C t]``."""
+    power: Tensor
+    """``E[C**2]``."""
+    jitter: Tensor
+    """``E[C**2 t**2]``."""
+
+
+def moments(neurons: Neurons, rule: Rule, signs: Tensor, overlaps: Tensor) -> Moments:
+    """The moments for neurons whose output weights have these ``signs``."""
+
+    def coefficients(z: Tensor, y: Tensor) -> Tensor:
+        value = neurons.coefficient(
+            rule, z.expand(len(y), -1, len(signs)), y * signs, neurons.d - 1
+        )
+        return torch.stack([value, value * value])
+
+    for radius in _RADII:
+        means, rim = _averages(neurons, coefficients, overlaps, radius, len(signs))
+        if not means.isfinite().all():
+            raise ValueError(f"The update overflows. Lower c (now {neurons.plan.recipe.c:g}).")
+        if (rim[1] <= _NEGLIGIBLE * means[1, 0]).all():
+            return Moments(means[0, 1], means[1, 0], means[1, 2])
+    raise ValueError("The update's variance is infinite or out of reach. Use a bounded slope.")
+
+
+def signal_by_power(
+    neurons: Neurons, rule: Rule, signs: Tensor, overlaps: Tensor, powers: int
+) -> Tensor:
+    """``E[C_i y**i t]`` for ``i = 1, ..., powers``, where ``C = sum_i C_i(z) y**i``."""
+    if powers > 1 and not _autograd_sees_it_all(neurons, rule, len(signs)):
+        warn(
+            "Autograd cannot follow this activation or rule, so by_power holds the first power "
+            "alone. Write it with torch, or pass powers=1."
+        )
+        powers = 1
+    if powers == 0:
+        return torch.zeros(0, len(overlaps), len(signs), dtype=torch.float64)
+    series: list[Tensor] = []
+
+    def terms(z: Tensor, y: Tensor) -> Tensor:
+        if not series:  # z is the same in every block
+            series.extend(_taylor_series(neurons, rule, z.expand(-1, len(signs)), powers))
+        return torch.stack([term * (y * signs) ** i for i, term in enumerate(series, start=1)])
+
+    return _averages(neurons, terms, overlaps, _RADII[1], len(signs))[0][:, 1]
+
+
+@torch.enable_grad()
+def _taylor_series(neurons: Neurons, rule: Rule, z: Tensor, powers: int) -> list[Tensor]:
+    """``C_i(z)``: the i-th derivative of C in the label at 0, over ``i!``."""
+    y = z.new_zeros(z.shape, requires_grad=True)
+    value, series = neurons.coefficient(rule, z, y, neurons.d - 1), []
+    for i in range(1, powers + 1):
+        value = _derivative(value, y) / i
+        series.append(value.detach())
+    return series
+
+
+@torch.enable_grad()
+def _autograd_sees_it_all(neurons: Neurons, rule: Rule, width: int) -> bool:
+    """Hold autograd's ``dC / dy`` against a difference quotient."""
+    z = torch.linspace(-2.1, 2.3, 16, dtype=torch.float64, device=neurons.device)
+    z = z[:, None].expand(-1, width)
+    y, step = z.new_full(z.shape, 0.37, requires_grad=True), 1e-4
+    below, at, above = (
+        neurons.coefficient(rule, z, y + i * step, neurons.d - 1) for i in (-1, 0, 1)
+    )
+    quotient = (above - below).detach() / (2 * step)
+    agree = (_derivative(at, y) - quotient).abs() <= 1e-3 * quotient.abs().max()
+    return bool(agree.double().mean() > 0.8)  # a kink may fall within a step of a point or two
+
+
+def _derivative(values: Tensor, y: Tensor) -> Tensor:
+    if not values.requires_grad:
+        return torch.zeros_like(y)
+    return torch.autograd.grad(values.sum(), y, create_graph=True, materialize_grads=True)[0]
+
+
+@torch.no_grad()
+def _averages(
+    neurons: Neurons,
+    functions: Callable[[Tensor, Tensor], Tensor],
+    overlaps: Tensor,
+    radius: float,
+    width: int,
+) -> tuple[Tensor, Tensor]:
+    """``E[f(z, y) t**j]`` for each f and j = 0, 1, 2, as ``(f, j, overlaps, neurons)`` on the CPU.
+
+    Also the part of ``E[f]`` that comes from the grid's rim, as ``(f, overlaps, neurons)``.
+    """
+    where = neurons.device
+    rule = quadrature.adapted(neurons.label, radius=radius, panel=0.5, points=8, tolerance=1e-9)
+    edge = math.ceil(radius * 16 / 15 / _Z_SPACING)
+    z = _Z_SPACING * torch.arange(-edge, edge + 1, dtype=torch.float64, device=where)
+    noise = quadrature.gauss_hermite(_NOISE_POINTS if neurons.noise else 1, device=where)
+    floats = 8 * len(z) * (width + len(overlaps)) + 16 * width * len(overlaps)
+    checks.memory(floats, "This drift", "Use fewer overlaps or neurons.", where)
+
+    kappa = overlaps.to(where)[:, None, None]
+    spread = (1 - kappa**2).sqrt()
+    rows = 1 + _BLOCK_FLOATS // (len(z) * max(width, len(overlaps)))
+    total = z.new_zeros(())
+    with threads_for(_BLOCK_FLOATS):
+        for u, u_weights in zip(*(part.to(where)[:, None].split(rows) for part in rule)):
+            labels = neurons.label(u)[..., None]
+            values = sum(
+                weight * functions(z[:, None], labels + neurons.noise * node)
+                for node, weight in zip(*noise)
+            )
+            # Far out the density would be a subnormal number, on which arithmetic is very slow.
+            density = quadrature.density(((z - kappa * u) / spread).clamp(-20, 20))
+            weights, t = density * (u_weights * _Z_SPACING / spread), u - kappa * z
+            rim = torch.maximum(u.abs(), z.abs()) > radius - 0.5
+            stacked = torch.stack([weights, weights * t, weights * t * t, weights * rim])
+            total = total + torch.einsum("jkuz,fuzn->fjkn", stacked, values)
+    return total[:, :3].cpu(), total[:, 3].cpu()

@@ -1,0 +1,103 @@
+"""The neurons that the chain, the drift and the predictions all describe.
+
+With a recipe they are the trainer's own: each has its activation, its sign and a random start.
+Without one there is a lone neuron, which is given the best start and keeps a constant step.
+"""
+
+import math
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from lib import quadrature
+from lib._support import checks
+from lib._support.functions import Elementwise, Link, as_function
+from lib.two_layer.activations import Activation, SpreadLogCosh, as_activation
+from lib.two_layer.network import output_signs
+from lib.two_layer.recipe import Plan, Recipe
+from lib.two_layer.rules import Rule, Step
+
+LONE = Recipe(activation=SpreadLogCosh(0.5, 0.5), weak=1, batch_size=1)
+_LONE_SETTINGS = ("reuse", "activation", "c", "gamma", "rule")
+
+# A count is the time until this share of a network's neurons has arrived. Often only those with
+# one sign of output weight can, and this is the median among them.
+LEADING_SHARE = 0.25
+# Under the squared loss neurons feel each other, in proportion to their output weights.
+_NEGLIGIBLE_OUTPUT = 0.01
+
+
+class Start(NamedTuple):
+    """The sign of a neuron's first overlap, and the sign of its output weight."""
+
+    side: int
+    a: int
+
+
+@dataclass(frozen=True)
+class Neurons:
+    """Checked settings. The labels ``label(u) + noise * N(0, 1)`` have mean 0 and variance 1."""
+
+    link: Elementwise
+    units: tuple[float, float]
+    noise: float
+    d: int
+    plan: Plan
+    lone: bool
+    activation: Activation
+    signs: Tensor
+    device: torch.device
+
+    def label(self, u: Tensor) -> Tensor:
+        return (self.link(u) - self.units[0]) / self.units[1]
+
+    def coefficient(self, rule: Rule, z: Tensor, y: Tensor, length: Tensor | float) -> Tensor:
+        """The rule's C for one sample whose ``|P x|**2`` is ``length``."""
+        reach = length * (self.plan.recipe.c / self.d)
+        return rule(Step(z, y, lambda at: y * self.activation.slope(at), lambda g: z + reach * g))
+
+
+def chosen_recipe(recipe: Recipe | None, changes: dict[str, Any]) -> Recipe:
+    if recipe is not None:
+        return Recipe.given(recipe, **changes)
+    lone = LONE.replace(**changes)
+    if others := [name for name in changes if name not in _LONE_SETTINGS]:
+        raise TypeError(f"{others[0]}= is a setting of a whole network. Add recipe=lib.Recipe().")
+    return lone.replace(activation=LONE.activation) if lone.activation is None else lone
+
+
+def make_neurons(
+    link: Link,
+    d: int,
+    recipe: Recipe | None,
+    changes: dict[str, Any],
+    *,
+    samples: int | None,
+    noise: float,
+    seed: int,
+    device: checks.Device,
+) -> Neurons:
+    d, where = checks.integer("d", d, least=3), checks.device(device)
+    plan = chosen_recipe(recipe, changes).plan(d, samples)
+    if plan.recipe.loss == "squared" and plan.recipe.output_scale > _NEGLIGIBLE_OUTPUT:
+        raise ValueError(
+            "The theory follows each neuron by itself, and under the squared loss they interact. "
+            f'Use loss="correlation", or an output_scale of at most {_NEGLIGIBLE_OUTPUT}.'
+        )
+    width = 1 if recipe is None else plan.recipe.width
+    activation = as_activation(plan.recipe.activation, width, seed).to(where)
+    mean, deviation = quadrature.mean_and_deviation(link)
+    scale = math.hypot(deviation, noise := checks.number("noise", noise, closed=True))
+    signs, lone = output_signs(width).to(where), recipe is None
+    return Neurons(
+        as_function(link), (mean, scale), noise / scale, d, plan, lone, activation, signs, where
+    )
+
+
+def random_overlaps(generator: np.random.Generator, d: int, *shape: int) -> np.ndarray:
+    """One coordinate of points drawn uniformly from the unit sphere."""
+    along = generator.standard_normal(shape)
+    return along / np.sqrt(along**2 + generator.chisquare(d - 1, shape))

@@ -1,0 +1,110 @@
+"""The stored tables are complete, and today's code still makes them."""
+
+import dataclasses
+
+import pandas as pd
+import pytest
+
+from lib.studies import STUDIES, load, remake
+from lib.studies.__main__ import main
+from lib.studies.book import catalogue
+from lib.studies.book.plain_training import ONE_PASS_RATES
+from lib.studies.book.study import TABLES, Study
+from lib.studies.sweeps import keyed_cells
+
+PROBES = [(name, probe) for name, study in STUDIES.items() for probe in study.probes]
+# These approach 1, so it is their distance from 1 that must agree.
+LIKENESSES = ("correlation", "overlap", "first", "last")
+ARMS = ("method", "reuse", "feature", "width")
+
+
+def cells(study):
+    return pd.DataFrame(keyed_cells("", study.cells(), study.seeds).values())
+
+
+def probed(name, probe):
+    """The settings and the stored results of a probe's cell."""
+    row = load(name).drop(columns=["failure", "made_by"]).query(probe).to_dict("records")[0]
+    return {key: row.pop(key) for key in cells(STUDIES[name])}, row
+
+
+def agrees(name, found, stored):
+    def distances(result):
+        return {key: 1 - v if key in LIKENESSES else v for key, v in result.items()}
+
+    return distances(found) == pytest.approx(distances(stored), rel=STUDIES[name].tolerance)
+
+
+def test_every_table_has_a_study():
+    assert {path.stem for path in TABLES.glob("*.csv")} == set(STUDIES)
+
+
+@pytest.mark.parametrize("name", STUDIES)
+def test_a_table_covers_its_grid(name):
+    table, expected = load(name), cells(STUDIES[name])
+    pd.testing.assert_frame_equal(table[expected.columns], expected)
+    assert not table.failure.any()
+
+
+@pytest.mark.parametrize(("name", "probe"), PROBES)
+def test_a_probe_recomputes(name, probe):
+    settings, stored = probed(name, probe)
+    found = STUDIES[name].function(**settings)
+    assert agrees(name, found, stored), (found, stored)
+
+
+@pytest.mark.parametrize("name", STUDIES)
+def test_the_probes_can_fail(name):
+    table, rows = load(name), [probed(name, probe) for probe in STUDIES[name].probes]
+    for arm in set(ARMS) & set(table) if "tuning" not in name else ():
+        assert {settings[arm] for settings, _ in rows} == set(table[arm]), f"an unprobed {arm}"
+    for key in set(table) & {"error", *LIKENESSES}:
+        useless = 1.0 if key == "error" else 0.0  # a constant, or a feature found by chance
+        assert not all(agrees(name, {**stored, key: useless}, stored) for _, stored in rows), key
+    assert STUDIES[name].tolerance <= 0.25
+
+
+def test_a_table_from_another_version_is_refused(monkeypatch):
+    study = STUDIES["bump"]
+    monkeypatch.setitem(STUDIES, "bump", dataclasses.replace(study, version=study.version + 1))
+    with pytest.raises(ValueError, match="python -m lib.studies bump"):
+        load("bump")
+
+
+@pytest.mark.parametrize(
+    ("name", "by", "step"),
+    [("online_tuning", ["degree", "d"], "boost"), ("bump_tuning", ["reuse", "d"], "gamma")],
+)
+def test_no_tuned_step_is_the_largest_tried(name, by, step):
+    for key, runs in load(name).groupby(by):
+        assert runs.samples.idxmin() != runs[step].idxmax(), key
+
+
+def test_one_pass_learns_best_inside_its_range_of_rates():
+    learning = load("plain_training").query("method == 'online' and error < 0.9")
+    chosen = (learning.rate * learning.d).round(6)
+    assert len(chosen) and chosen.isin(ONE_PASS_RATES[1:-1]).all()
+
+
+def test_the_command_lists_remakes_and_refuses(tmp_path, monkeypatch, capsys):
+    monkeypatch.setattr("sys.argv", ["studies"])
+    main()
+    assert [line.split()[0] for line in capsys.readouterr().out.splitlines()] == list(STUDIES)
+    monkeypatch.setitem(STUDIES, "toy", Study(lambda d, seed: 6 / d, {"d": [2]}, [], (0,)))
+    monkeypatch.setattr("sys.argv", ["studies", "toy", "--folder", str(tmp_path)])
+    main()
+    assert load("toy", tmp_path).value.tolist() == [3]
+    monkeypatch.setattr("sys.argv", ["studies", "typo"])
+    with pytest.raises(SystemExit):
+        main()
+    assert "no study is called 'typo'" in capsys.readouterr().err
+
+
+def test_remake_replaces_a_table_only_when_every_cell_ran(tmp_path, monkeypatch):
+    monkeypatch.setattr(catalogue, "TABLES", tmp_path)
+    monkeypatch.setitem(STUDIES, "toy", Study(lambda d, seed: 6 / d, {"d": [1, 2]}, [], (0,)))
+    remake("toy")
+    monkeypatch.setitem(STUDIES, "toy", Study(lambda d, seed: 6 / d, {"d": [0, 3]}, [], (0,)))
+    with pytest.warns(UserWarning), pytest.raises(RuntimeError, match="unchanged"):
+        remake("toy")
+    assert load("toy").value.tolist() == [6, 3]
