@@ -5,11 +5,14 @@ VENV ?= .venv
 TORCH ?= torch==2.13.0+cpu
 TORCH_INDEX := https://download.pytorch.org/whl/cpu
 
+RELEASE ?= bfd49d4
+
 BIN := $(abspath $(VENV))/bin
 READY := $(VENV)/.lib-installed
 export PATH := $(BIN):$(PATH)
 
-.PHONY: book test lint unit nbval site lab bench cover notebooks colab-check mutations
+.PHONY: book test lint unit nbval site lab bench cover notebooks colab-check mutations \
+	released-notebooks
 
 book: $(READY)
 	LIB_BOOK_BUILD=1 $(BIN)/jupyter-book build . -W --keep-going --all
@@ -47,6 +50,11 @@ colab-check: $(READY)
 
 mutations: $(READY)
 	$(BIN)/python -m tests.book.mutations
+
+released-notebooks: $(READY)
+	rm -rf _build/released && mkdir -p _build/released
+	git archive $(RELEASE) chapters | tar -x -C _build/released
+	$(BIN)/pytest -q --nbval-lax --nbval-current-env _build/released/chapters/*.ipynb
 
 $(READY): pyproject.toml
 	test -x $(BIN)/python || $(PYTHON) -m venv $(VENV)

@@ -24,6 +24,7 @@ sphinx:
   extra_extensions:
     - sphinx.ext.autodoc
     - sphinx.ext.napoleon
+    - sphinx.ext.viewcode
     - sphinx-mathjax-offline
   local_extensions:
     publishing: chapters/_tools

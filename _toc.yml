@@ -25,6 +25,7 @@ parts:
       - file: chapters/14-open-problems
   - caption: Reference
     chapters:
+      - file: chapters/reference/algorithms
       - file: chapters/reference/api
       - file: chapters/reference/notation
       - file: chapters/reference/paper-map

@@ -1,4 +1,4 @@
-"""``make mutations``: break a copy of lib in three ways, and see a chapter fail each time."""
+"""``make mutations``: break a copy of lib once for each headline claim, and see a check fail."""
 
 import os
 import shutil
@@ -8,46 +8,110 @@ import tempfile
 from pathlib import Path
 
 ROOT = Path(__file__).parents[2]
+
+
+def chapter(name):
+    return ["--nbval-lax", "--nbval-current-env", f"chapters/{name}.ipynb"]
+
+
+def probe(study):
+    return ["tests/studies/book/test_stored.py", "-k", f"test_a_probe_recomputes and {study}"]
+
+
+# Each claim: the file, the code to break, what it becomes, and the check that must notice.
 MUTATIONS = {
-    "reuse off": (
+    "reuse learns h3 and h4": (
         "two_layer/rules.py",
         "return first + step.gradient(step.moved(first))",
         "return first + first",
-        "05-batch-reuse",
+        chapter("05-batch-reuse"),
     ),
-    "wrong Hermite normalisation": (
+    "the control without reuse is matched": (
+        "two_layer/rules.py",
+        "return 2 * step.gradient(step.z)",
+        "return step.gradient(step.z)",
+        probe("two_layer_default"),
+    ),
+    "Phase II turns overlap into error": (
+        "two_layer/training.py",
+        "recipe.bias_range * (2 * uniform - 1)",
+        "0 * uniform",
+        probe("two_layer_default"),
+    ),
+    "the exponent with reuse": (
+        "two_layer/theory/neurons.py",
+        "length * (self.plan.recipe.c / self.d)",
+        "length * (self.plan.recipe.c / self.d**1.1)",
+        probe("reuse_scaling"),
+    ),
+    "the exponent of online SGD": (
+        "two_layer/theory/chain.py",
+        "length = torch.addcmul(rest, t, t)",
+        "length = t * t",
+        probe("online_scaling"),
+    ),
+    "the tour's loop settles with the chain": (
+        "two_layer/theory/chain.py",
+        "(1 + move * move * length)",
+        "(1 + move * move * length / 2)",
+        chapter("01-tour"),
+    ),
+    "the count is predicted": (
+        "two_layer/theory/predictions.py",
+        "speed = gamma * signal - gamma**2 / 2 * grid[:, None] * power",
+        "speed = gamma * signal",
+        ["tests/test_recipes.py", "-k", "predicted_count"],
+    ),
+    "stage 1 finds the feature": (
+        "three_layer/layerwise.py",
+        "network.u.copy_(solver(problem, neurons))",
+        "network.u.copy_(network.s / len(network.s))",
+        chapter("10-layerwise"),
+    ),
+    "three layers go below the plateau": (
+        "three_layer/layerwise.py",
+        "network.c.copy_(solver(",
+        "network.c.copy_(0 * solver(",
+        probe("rivals"),
+    ),
+    "the kernel is a fair rival": (
+        "baselines.py",
+        "pairs[int(validation.argmin())]",
+        "pairs[int(validation.argmax())]",
+        probe("rivals"),
+    ),
+    "two layers are a fair rival": (
+        "baselines.py",
+        "rate, run = min(runs.items()",
+        "rate, run = max(runs.items()",
+        probe("rivals"),
+    ),
+    "joint training finds the feature": (
+        "three_layer/joint.py",
+        '{"v": d**-0.5, "s": 1, "u": 1 / width,',
+        '{"v": 0, "s": 0, "u": 1 / width,',
+        probe("appendix_a"),
+    ),
+    "the Hermite basis is orthonormal": (
         "hermite.py",
         "rows[k - 1]) / math.sqrt(k + 1))",
         "rows[k - 1]) / (k + 1))",
-        "02-hermite",
-    ),
-    "stage 1 skipped": (
-        "three_layer/layerwise.py",
-        "network.u.copy_(minimise(inner.mapped(neurons), 0))",
-        "network.u.copy_(network.s / len(network.s))",
-        "10-layerwise",
+        chapter("02-hermite"),
     ),
 }
 
 
-def caught(file, old, new, chapter):
+def caught(file, old, new, check):
     with tempfile.TemporaryDirectory() as folder:
-        broken = shutil.copytree(ROOT / "lib", Path(folder) / "lib") / file
-        if old not in broken.read_text():
-            sys.exit(f"{file} no longer has the line to break: {old}")
+        for name in ("lib", "tests", "chapters"):
+            shutil.copytree(ROOT / name, Path(folder) / name)
+        shutil.copy(ROOT / "pyproject.toml", folder)
+        broken = Path(folder) / "lib" / file
+        if broken.read_text().count(old) != 1:
+            sys.exit(f"{file} should have the code to break exactly once: {old}")
         broken.write_text(broken.read_text().replace(old, new))
-        notebook = shutil.copy(ROOT / "chapters" / f"{chapter}.ipynb", folder)
-        command = [
-            sys.executable,
-            "-m",
-            "pytest",
-            "-x",
-            "--nbval-lax",
-            "--nbval-current-env",
-            notebook,
-        ]
         run = subprocess.run(
-            command,
+            [sys.executable, "-m", "pytest", "-x", *check],
             cwd=folder,
             env={**os.environ, "PYTHONPATH": folder},
             capture_output=True,
@@ -57,7 +121,9 @@ def caught(file, old, new, chapter):
 
 
 if __name__ == "__main__":
-    results = {name: caught(*mutation) for name, mutation in MUTATIONS.items()}
-    for name, result in results.items():
-        print(f"{name:30}{'caught by' if result else 'MISSED BY'} {MUTATIONS[name][-1]}")
-    sys.exit(not all(results.values()))
+    missed = 0
+    for claim, mutation in MUTATIONS.items():
+        found = caught(*mutation)
+        print(f"{claim:42}{'caught by' if found else 'MISSED BY'} {mutation[-1][-1]}", flush=True)
+        missed += not found
+    sys.exit(missed)
