@@ -54,7 +54,7 @@ STUDIES = {
             {"method": "joint", "d": 12, "ratio": (0.5, 1.0, 1.5, 2.0, 4.0, 8.0)},
             {"method": "perceptron", "d": 12, "ratio": (1.0, 4.0, 8.0, 16.0, 32.0)},
         ],
-        ["method == 'joint' and ratio == 4", "method == 'perceptron' and ratio == 32"],
+        ["method == 'joint' and ratio == 1", "method == 'perceptron' and ratio == 8"],
         tolerance=0.15,
     ),
 }
