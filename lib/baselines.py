@@ -4,6 +4,7 @@ import copy
 import dataclasses
 import math
 from collections.abc import Sequence
+from typing import Any
 
 import torch
 from torch import Tensor
@@ -17,7 +18,7 @@ from lib.training.adam import minimise
 from lib.training.fit import Fit, finished
 from lib.training.regressor import Regressor, in_pieces
 from lib.training.samples import Samples, as_samples
-from lib.training.saving import State, read_notes
+from lib.training.saving import State, described, read_notes
 
 __all__ = ["KernelRidge", "Wrapped", "fit_adam", "fit_kernel", "fit_mlp", "spectral_direction"]
 
@@ -125,10 +126,15 @@ class Wrapped(Regressor):
                 module, d = perceptron.module, perceptron.d
         if module is None or d is None:
             raise ValueError("This state does not say what its module is. Pass module= and d=.")
-        return cls(copy.deepcopy(module), checks.integer("d", d)).double().eval()._filled(state)
+        network = cls(copy.deepcopy(module), checks.integer("d", d)).double().eval()._filled(state)
+        try:
+            network(torch.zeros(2, d))
+        except RuntimeError as error:
+            raise ValueError(f"This module does not take inputs of d={d}: {error}") from error
+        return network
 
     def _foreign_code(self) -> str:
-        return f"a module of {', '.join(type(part).__name__ for part in self.module.modules())}"
+        return f"a module of {described(self.module)}"
 
     def standardized(self, x: Tensor) -> Tensor:
         def output(rows: Tensor) -> Tensor:
@@ -143,7 +149,12 @@ class Wrapped(Regressor):
 
 def _units(module: torch.nn.Module) -> int:
     """About how many numbers the module computes for one row."""
-    return 1 + sum(len(parameter) for parameter in module.parameters() if parameter.ndim)
+    return 1 + sum(len(parameter) for parameter in _sized(module) if parameter.ndim)
+
+
+def _sized(module: torch.nn.Module) -> list[Tensor]:
+    """The parameters, without those of lazy layers that have not yet seen an input."""
+    return [p for p in module.parameters() if not torch.nn.parameter.is_lazy(p)]
 
 
 @own_modes
@@ -168,10 +179,9 @@ def fit_adam(
         raise TypeError(f"module must be a torch.nn.Module, got {type(module).__name__}.")
     source = as_samples(data, samples, lambda d: _ADAM_SAMPLES, seed=seed, device=device)
     run = _adam(module, source, steps, batch_size, learning_rate)
-    settings = {"steps": steps, "batch_size": batch_size, "learning_rate": learning_rate}
-    return finished(
-        run.network, source, run.history, run.error, module=copy.deepcopy(module), **settings
-    )
+    settings: dict[str, Any] = {"module": copy.deepcopy(module), "steps": steps}
+    settings |= {"batch_size": batch_size, "learning_rate": learning_rate}
+    return finished(run.network, source, run.history, run.error, **settings)
 
 
 @dataclasses.dataclass(frozen=True)
@@ -183,7 +193,7 @@ class _Run:
 
 def _adam(module: torch.nn.Module, source: Samples, steps: int, size: int, rate: float) -> _Run:
     size, steps = checks.integer("batch_size", size), checks.count("steps", steps)
-    weights = sum(parameter.numel() for parameter in module.parameters())
+    weights = sum(parameter.numel() for parameter in _sized(module))
     _refuse_if_too_big(weights, size * (source.d + _units(module)), source)
     x, y = source.all(torch.float32)
     network = Wrapped(copy.deepcopy(module).to(x), source.d).train()
@@ -246,7 +256,7 @@ def fit_mlp(
     runs = {rate: _adam(module, source, steps, _ADAM_BATCH, rate) for rate in rates}
     rate, run = min(runs.items(), key=lambda entry: entry[1].error)
     settings = {"hidden": hidden, "steps": steps, "learning_rates": [rate]}
-    return finished(run.network, source, run.history, run.error, **settings)
+    return finished(run.network, source, run.history, run.error, None, **settings)
 
 
 def _perceptron(widths: Sequence[int], seed: int) -> torch.nn.Sequential:

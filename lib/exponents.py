@@ -32,7 +32,12 @@ def _first_clear(sizes: Tensor, noise: float, clear: float, what: str) -> int | 
 
 def _coefficient_sizes(link: Link, most: int) -> Tensor:
     """``|E[link h_k]|`` over the link's deviation, for k from 1 to ``most``."""
-    deviation = quadrature.mean_and_deviation(link)[1]
+    mean, deviation = quadrature.mean_and_deviation(link)
+    if abs(mean) > 1e7 * deviation:
+        warn(
+            f"The link's mean of {mean:.3g} hides small coefficients. Subtract it.",
+            CloseCallWarning,
+        )
     return hermite.expand(link, checks.degree("most", most, 1)).coefficients[1:].abs() / deviation
 
 
@@ -73,6 +78,7 @@ def generative_exponent(link: Link, *, most: int = 12) -> int:
     4
     """
     plain = _coefficient_sizes(link, most) > _CLEAR
+    # Where the link has a coefficient of its own, that degree counts whatever the thresholds say.
     sizes = torch.where(plain, 1.0, _threshold_signals(as_function(link), len(plain)))
     exponent = _first_clear(sizes, _DOUBTFUL * _CLEAR_THRESHOLD, _CLEAR_THRESHOLD, "degree")
     if exponent is None:
@@ -100,19 +106,22 @@ def _threshold_signals(link: TensorFunction, most: int) -> Tensor:
 def _thresholds(link: TensorFunction, grid: Tensor) -> Tensor:
     """Levels spread over the link's values, whose every crossing the grid can see."""
     y = link(grid)
+    # Off centre, so that an even link does not give each value twice.
     values = link(torch.linspace(-4.97, 5.03, 300, dtype=torch.float64))
     values = torch.cat([values, torch.stack(y.aminmax())]).unique()
     # Halfway levels stay clear of the values that a flat stretch takes up to rounding.
     apart = values.diff() > 1e-9 * values[1:].abs()
     levels = (values[:-1] + values.diff() / 2)[apart]
 
-    # A level just past a peak on the grid may cross the link twice between two grid points.
-    sloped = y.diff().nonzero()[:, 0]
+    # At a peak or a trough, the link may pass the grid's extreme value unseen, by no more than it
+    # changes over the cells on either side. A level in that margin has hidden crossings: drop it.
+    sloped = y.diff().nonzero()[:, 0]  # the cells that are not flat
     slopes = y.diff()[sloped]
-    peak = (slopes[:-1].sign() != slopes[1:].sign()) & (sloped.diff() <= 2)
-    rise, fall = slopes[:-1][peak], slopes[1:][peak]
-    past_peak = (levels[:, None] - y[sloped[1:][peak]]) * rise.sign()
-    levels = levels[~((past_peak > 0) & (past_peak < rise.abs() + fall.abs())).any(1)]
+    turns = slopes[:-1].sign() != slopes[1:].sign()
+    turns &= sloped.diff() <= 2  # a longer flat stretch between them hides nothing
+    before, after, extreme = slopes[:-1][turns], slopes[1:][turns], y[sloped[1:][turns]]
+    beyond = (levels[:, None] - extreme) * before.sign()
+    levels = levels[~((beyond > 0) & (beyond < before.abs() + after.abs())).any(1)]
     if len(levels) == 0:
         raise ValueError("The link varies too little, or too narrowly, to place thresholds on it.")
     return levels
@@ -149,5 +158,6 @@ def lowest_power(link: Link, exponent: int = 2, *, most: int = 12) -> int | None
     polynomials = hermite.table(z, checks.integer("exponent", exponent))[:, 1:]
     # Each coefficient E[y**i h_k], beside the size of the terms that cancelled to make it.
     sizes = ((weighted @ polynomials).abs() / (weighted.abs() @ polynomials.abs())).amax(1)
-    noise = _DOUBTFUL * _CLEAR * max(1.0, abs(mean) / deviation)  # centring loses digits
+    # Subtracting a mean of m deviations multiplies the rounding error in y by m.
+    noise = _DOUBTFUL * _CLEAR * max(1.0, abs(mean) / deviation)
     return _first_clear(sizes, noise, max(noise, _CLEAR), "power")

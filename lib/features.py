@@ -14,7 +14,7 @@ from torch import Tensor
 
 from lib import hermite
 from lib._support import checks, seeds
-from lib._support.arrays import as_inputs, as_tensor, rescaled
+from lib._support.arrays import as_inputs, as_tensor, is_constant, rescaled
 
 __all__ = ["Feature", "hermite_sum", "parity_sum", "quadratic"]
 
@@ -105,6 +105,8 @@ def quadratic(d: int, *, weights: Any = None, rotate: bool = False, seed: int = 
         values = values.abs() * (
             1 - 2 * (torch.randperm(d, generator=seeds.stream(seed, "signs")) % 2)
         )
+    if is_constant(values):
+        raise ValueError("The weights are all equal, so no traceless part is left.")
     return _build("quadratic", d, (2,), values - values.mean(), rotate, seed)
 
 
@@ -166,7 +168,7 @@ def _build(
     name: str, d: int, block: tuple[int, ...], weights: Tensor, rotate: bool, seed: int
 ) -> Feature:
     if not weights.any():
-        raise ValueError("The weights are all zero (for a quadratic: all equal).")
+        raise ValueError("The weights are all zero.")
     rotation = None
     if checks.flag("rotate", rotate):
         checks.memory(4 * d * d, f"A rotation in d={d}", "Use rotate=False.")

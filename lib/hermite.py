@@ -83,6 +83,8 @@ class Series:
         return Series(values if len(values) else [0.0])
 
     def __call__(self, z: Any) -> Any:
+        if np.ma.is_masked(z):
+            return np.ma.array(self(z.filled(0)), mask=z.mask)
         if not isinstance(z, Tensor):
             return self(torch.tensor(np.array(z, dtype=float))).numpy()[()]
         z = z if z.is_floating_point() else z.double()

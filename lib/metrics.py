@@ -10,7 +10,7 @@ from torch import Tensor
 
 from lib._support import checks
 from lib._support.alerts import warn
-from lib._support.arrays import as_tensor, in_column_order, is_constant, rescaled
+from lib._support.arrays import as_tensor, column_names, is_constant, named, rescaled
 from lib._support.modes import evaluating, own_modes
 from lib._support.rows import as_rows
 from lib.targets import Data, Hierarchical, SingleIndex, Target
@@ -67,11 +67,10 @@ def relative_error(
             lambda x: _predict(network, x, device), data, data, samples, seed, tails
         )
     else:
-        if isinstance(data, tuple | list) and len(data) == 2:
-            data = in_column_order(data[0], _columns(network)), data[1]
         x, y = as_rows(data)
         truth = y.cpu()
-        prediction, weights = _predict(network, x, device), torch.ones_like(truth)
+        prediction = _predict(network, x, device, column_names(data[0]))
+        weights = torch.ones_like(truth)
     if is_constant(truth):
         raise ValueError("The test labels are constant, so a relative error has no meaning.")
     centred = _centred(truth, weights)
@@ -139,13 +138,6 @@ def _centred(values: Tensor, weights: Tensor) -> Tensor:
     return values - weights @ values / weights.sum()
 
 
-def _columns(network: Predictor) -> list[str] | None:
-    """The columns that a network, or the first module of a sequence, was trained on."""
-    while isinstance(network, torch.nn.Sequential) and len(network):
-        network = network[0]
-    return getattr(network, "columns", None)
-
-
 def _some_tensor(network: Predictor) -> Tensor | None:
     if not isinstance(network, torch.nn.Module):
         return None
@@ -162,14 +154,19 @@ def _moved(network: Predictor, device: checks.Device | None) -> Predictor:
 
 
 @torch.no_grad()
-def _predict(function: Predictor, x: Tensor, device: checks.Device | None) -> Tensor:
+def _predict(
+    function: Predictor, x: Tensor, device: checks.Device | None, columns: list[str] | None = None
+) -> Tensor:
     network = getattr(function, "__self__", function)  # it may be a method, such as .feature
     if (like := _some_tensor(network)) is not None:
         x = x.to(like)
     elif device is not None:
         x = x.to(checks.device(device))
     with evaluating(network):
-        parts = [as_tensor("The prediction", function(rows)) for rows in x.split(_ROWS_AT_ONCE)]
+        parts = [
+            as_tensor("The prediction", function(named(rows, columns)))
+            for rows in x.split(_ROWS_AT_ONCE)
+        ]
     outputs = torch.cat(parts)
     if outputs.shape not in ((len(x),), (len(x), 1)):
         raise ValueError(f"The network must give one number a row, got {tuple(outputs.shape)}.")

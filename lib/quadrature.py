@@ -103,8 +103,8 @@ def adapted(
 
 def _refuse_a_pole(values: Tensor, rule: Rule, narrow: Tensor) -> None:
     variances = (rule.weights.sqrt() * (values - rule.weights @ values)).square()
-    if not variances[narrow].sum() <= 1e-3 * variances.sum():
-        where = rule.nodes[variances.argmax()]
+    if not variances[narrow].sum() <= 0.05 * variances.sum():
+        where = rule.nodes[(variances * narrow).argmax()]
         raise ValueError(
             f"The link has a pole near z = {where:.3g}: its variance is infinite or out of reach."
         )

@@ -41,3 +41,8 @@ def test_dropout_is_seeded_in_training_and_off_afterwards():
     torch.rand(1)
     second = baselines.fit_adam(module, TARGET, samples=200, steps=20).network
     assert torch.equal(first(x), second(x))
+
+
+def test_a_lazy_module_trains():
+    fit = baselines.fit_adam(torch.nn.LazyLinear(1), TARGET, samples=100, steps=5)
+    assert fit.network.module.weight.shape == (1, 4)

@@ -100,6 +100,8 @@ def test_links_in_any_style(link):
         (np.ma.sqrt, "NaN"),
         (lambda z: (z - z.mean()) / z.std(), "other inputs"),
         (lambda z: z / np.abs(z).max(), "other inputs"),
+        (lambda z: z / max(1.0, float(z.detach().abs().max()) / 4), "other inputs"),
+        (lambda z: torch.rrelu(z, training=True), "random"),
         (lambda z: z.cumsum(0), "other inputs"),
         (lambda z: z + 0.01 * torch.randn_like(z), "random"),
         ("relu", "function"),
@@ -137,6 +139,12 @@ def test_a_singularity_of_finite_variance_is_integrated():
     mean, deviation = quadrature.mean_and_deviation(lambda z: z.abs().log())
     expected = [-(np.euler_gamma + math.log(2)) / 2, math.pi / 8**0.5]
     assert [mean, deviation] == pytest.approx(expected, rel=1e-8)
+    mean = quadrature.mean_and_deviation(lambda z: z.abs() ** -0.25)[0]
+    assert mean == pytest.approx(2**-0.125 * math.gamma(0.375) / math.pi**0.5, rel=1e-6)
+
+
+def test_a_series_keeps_a_mask():
+    assert basis(1)(np.ma.array([1.0, -9999], mask=[0, 1])).tolist() == [1, None]
 
 
 def test_values_lost_to_cancellation_are_reported():

@@ -195,3 +195,9 @@ def test_a_held_out_share_and_a_penalty_mean_the_same_in_both_trainers(share, fi
     (x, y), network = (part[first % 400 :] for part in rows), three.network
     loss = (network.standardized(x) - y).square().mean() + 0.01 * network.c.square().sum()
     assert torch.autograd.grad(loss, network.c)[0].abs().max() < 1e-12
+
+
+def test_the_control_of_a_recipe_with_its_own_rule_is_the_usual_one():
+    assert lib.Recipe(rule=lib.rules.single).replace(reuse=False) == lib.Recipe(reuse=False)
+    with pytest.raises(TypeError, match="covers the control"):
+        lib.display.report(basis(3), recipe=lib.Recipe(reuse=False))

@@ -67,7 +67,7 @@ def test_one_seed_gives_independent_streams_and_leaves_the_global_one_alone():
     [
         (lambda: features.parity_sum(2, 3), "d >= 3"),
         (lambda: features.quadratic(1), "at least 2"),
-        (lambda: features.quadratic(3, weights=[1, 1, 1]), "all equal"),
+        (lambda: features.quadratic(3, weights=[0.1, 0.1, 0.1]), "all equal"),
         (lambda: features.hermite_sum(4, 2.5), "degree"),
         (lambda: features.quadratic(10**6, rotate=True), "GB"),
         (lambda: lib.SingleIndex(basis(0), 4), "constant"),

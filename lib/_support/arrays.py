@@ -38,8 +38,17 @@ def as_inputs(x: Any, d: int) -> Tensor:
 
 def column_names(x: Any) -> list[str] | None:
     """The names of a table's columns, if it has any."""
-    x = _as_table(x)
+    x = as_table(x)
+    if isinstance(x, Tensor):
+        return vars(x).get("column_names")
     return [str(name) for name in x.columns] if isinstance(x, pd.DataFrame) else None
+
+
+def named(x: Tensor, names: list[str] | None) -> Tensor:
+    """A view of x that keeps a table's column names, for any network that it is handed on to."""
+    view = x.view_as(x)
+    vars(view)["column_names"] = names
+    return view
 
 
 def in_column_order(x: Any, names: Sequence[str] | None) -> Any:
@@ -48,7 +57,8 @@ def in_column_order(x: Any, names: Sequence[str] | None) -> Any:
     if names is None or found is None or found == list(names):
         return x
     if sorted(found) == sorted(names) and len(set(names)) == len(names):
-        return _as_table(x).iloc[:, [found.index(name) for name in names]]
+        order = [found.index(name) for name in names]
+        return x[:, order] if isinstance(x, Tensor) else as_table(x).iloc[:, order]
     difference = f"x has the columns {found}, but training had {list(names)}."
     if set(found) & set(names):
         raise ValueError(f"{difference} Give it the same ones, each once.")
@@ -63,16 +73,16 @@ def rescaled(values: Tensor, dim: int = -1) -> Tensor:
 
 
 def is_constant(values: Tensor) -> Tensor:
-    """For each column, whether its entries differ by no more than float64's rounding."""
+    """For each column, whether its entries differ by no more than rounding."""
     low, high = values.aminmax(dim=0)
-    return high - low <= 4 * torch.finfo(torch.float64).eps * high.abs()
+    return high - low <= 4 * torch.finfo(values.dtype).eps * high.abs()
 
 
 def _is_list_of(values: Any, kind: type) -> bool:
     return isinstance(values, list | tuple) and bool(values) and isinstance(values[0], kind)
 
 
-def _as_table(values: Any) -> Any:
+def as_table(values: Any) -> Any:
     """Rows that carry their own column names are lined up by them."""
     return pd.DataFrame(values) if _is_list_of(values, pd.Series) else values
 
@@ -84,7 +94,7 @@ def _has_masked(values: Any) -> bool:
 
 
 def _from_array(name: str, values: Any) -> Tensor:
-    values = _as_table(values)
+    values = as_table(values)
     if _has_masked(values):
         raise ValueError(f"{name} has masked (missing) entries. Drop or fill them.")
     if hasattr(values, "isna") and np.any(values.isna().to_numpy()):

@@ -34,9 +34,9 @@ def as_function(function: Link, name: str = "link") -> Elementwise:
     calls: list[Any] = [_through_torch, _through_numpy, _through_python]
     failures = []
     with torch.inference_mode(False), torch.enable_grad():
-        if isinstance(function, torch.nn.Module) and function.state_dict():
+        if isinstance(function, torch.nn.Module):
             function = copy.deepcopy(function).double().eval().requires_grad_(False)
-            calls = [_through_module]
+            calls = [_through_module] if function.state_dict() else calls
         # numpy cannot read a tensor that requires gradients, which tells the two libraries apart.
         probe = torch.linspace(0.13, 1.37, 17, dtype=torch.float64).requires_grad_()
         for call in calls:
@@ -46,14 +46,18 @@ def as_function(function: Link, name: str = "link") -> Elementwise:
                 failures.append(f"{type(error).__name__}: {error}")
                 continue
             if shape == probe.shape:
-                return _checked(Elementwise(function, call), probe.detach(), name)
+                return _checked(Elementwise(function, call), name)
             failures.append(f"{len(probe)} inputs gave an output of shape {shape}")
     raise TypeError(f"{name} must map each number to a number. It failed with {failures[0]}")
 
 
-def _checked(function: Elementwise, probe: Tensor, name: str) -> Elementwise:
-    others = probe.new_tensor([-2.9, 3.1, -0.1, 0.2, 0.5])
-    alone, among_others = function(probe), function(torch.cat([others, probe.flip(0)]))
+def _checked(function: Elementwise, name: str) -> Elementwise:
+    probe = torch.linspace(-2.9, 3.1, 24, dtype=torch.float64)
+    others = probe.new_tensor([-12.7, 11.3, -0.1, 0.2, 0.5])
+    try:
+        alone, among_others = function(probe), function(torch.cat([others, probe.flip(0)]))
+    except (ValueError, ArithmeticError):  # such as math.log, as a transform of positive labels
+        return function
     rounding = 1e-6 * float(alone.detach().nan_to_num(0, 0, 0).abs().max())
     if not torch.allclose(
         alone, among_others[len(others) :].flip(0), atol=rounding, equal_nan=True

@@ -14,18 +14,18 @@ import torch
 from lib._support import checks
 from lib._support.alerts import warn
 
-_used_seed_zero: weakref.WeakSet[object] = weakref.WeakSet()
+_used_seed_zero: weakref.WeakValueDictionary[int, object] = weakref.WeakValueDictionary()
 
 
 def for_a_draw(target: object, seed: int | None) -> int:
     """The seed, or 0 if none is given, with a warning where that repeats an earlier draw."""
-    if seed is None and target in _used_seed_zero:
+    if seed is None and id(target) in _used_seed_zero:
         warn(
             "This draw starts with the same rows as an earlier one from this target, since both "
             "use seed 0. For a test set, pass seed=1. To repeat the rows, pass seed=0."
         )
     if not seed:
-        _used_seed_zero.add(target)
+        _used_seed_zero[id(target)] = target
     return 0 if seed is None else seed
 
 

@@ -184,9 +184,9 @@ def report(
     >>> found.case, found.power, round(found.samples() / 1024), found.samples(reuse=False)
     ('II', 3, 11, inf)
     """
-    if "reuse" in settings:
-        raise TypeError("A report covers both reuse=True and reuse=False. Leave it out.")
     settings = settings if recipe is None else {"recipe": recipe, **settings}
+    if not _recipe(settings).reuse:
+        raise TypeError("A report covers the control by itself. Leave reuse=False out.")
     deviation = quadrature.mean_and_deviation(link)[1]
     spectrum = (hermite.expand(link, _DEGREES).coefficients / deviation) ** 2
     spectrum[0] = 0

@@ -7,15 +7,8 @@ import warnings
 from concurrent.futures import ProcessPoolExecutor
 from contextlib import nullcontext
 
-import torch
-
 from lib._support.alerts import FitWarning
-from lib.studies.book.catalogue import STUDIES, default_folder, remake
-
-
-def _start_worker() -> None:
-    torch.set_num_threads(1)
-    warnings.simplefilter("ignore", FitWarning)  # many cells are meant to have too few samples
+from lib.studies.book.catalogue import STUDIES, default_folder, remake, start_worker
 
 
 def main() -> None:
@@ -32,7 +25,7 @@ def main() -> None:
             print(f"{name:22}{(study.function.__doc__ or '').splitlines()[0]}")
         return
     context = multiprocessing.get_context("spawn")  # a forked process cannot use CUDA
-    pool = ProcessPoolExecutor(arguments.workers, context, _start_worker)
+    pool = ProcessPoolExecutor(arguments.workers, context, start_worker)
     with (
         pool if arguments.workers > 1 else nullcontext() as executor,
         warnings.catch_warnings(action="ignore", category=FitWarning),

@@ -3,6 +3,7 @@
 import dis
 import functools
 import importlib
+import logging
 import sys
 import types
 from collections.abc import Iterator
@@ -47,10 +48,8 @@ class _Reader:
     def describe(self, value: Any) -> Any:
         if isinstance(value, bool | int | float | complex | str | bytes | None | range):
             return repr(value)
-        if isinstance(value, tuple):
+        if type(value) is tuple:
             return [self.describe(item) for item in value]
-        if isinstance(value, types.ModuleType):
-            return value.__name__
         if id(value) in self.seen:
             return f"the same as part {self.seen[id(value)][0]}"
         self.seen[id(value)] = len(self.seen), value
@@ -61,8 +60,14 @@ class _Reader:
     def parts(self, value: Any) -> tuple[Any, ...] | str:
         if isinstance(value, torch.Tensor):
             return str(value.dtype), value.detach().cpu().to(torch.complex128).numpy()
-        if isinstance(value, dict | list):
-            return tuple(value.items() if isinstance(value, dict) else value)
+        if isinstance(value, dict | list | tuple):
+            items = tuple(value.items() if isinstance(value, dict) else value)
+            return items if type(value) in (dict, list) else (type(value), items)
+        if isinstance(value, types.ModuleType):  # lib is opened name by name, in reads()
+            whole = self.follows(value.__name__) and value.__name__.partition(".")[0] != "lib"
+            return _members(value) if whole else value.__name__
+        if isinstance(value, logging.Logger):
+            return value.name
         if isinstance(value, functools.partial):
             return value.func, value.args, value.keywords
         if isinstance(value, types.MethodType):
@@ -75,17 +80,20 @@ class _Reader:
             code = value.__code__
             if value.__doc__ is not None and code.co_consts[:1] == (value.__doc__,):
                 code = code.replace(co_consts=(None, *code.co_consts[1:]))
-            return code, value.__defaults__, value.__kwdefaults__, tuple(self.reads(value))
-        if isinstance(value, type) and self.follows(value.__module__):
-            members = [(n, m) for n, m in vars(value).items() if callable(m) or n[:2] != "__"]
-            return value.__bases__, *members
+            reads = tuple(self.reads(value))
+            return code, value.__defaults__, value.__kwdefaults__, reads, *_members(value)
+        if isinstance(value, type):
+            own = self.follows(value.__module__)
+            return (value.__bases__, *_members(value)) if own else value.__name__
         if not isinstance(value, np.ndarray | pd.DataFrame | pd.Series | pd.Index):
-            if hasattr(value, "__wrapped__"):  # such as a function under functools.cache
-                return (value.__wrapped__,)
-            if isinstance(getattr(value, "__name__", None), str):
+            if isinstance(value, np.vectorize):  # it fills a cache as it runs
+                return value.pyfunc, value.otypes
+            if isinstance(value, staticmethod | classmethod):
+                return (value.__func__,)
+            if isinstance(value, types.BuiltinFunctionType | np.ufunc):
                 return value.__name__
             if hasattr(value, "__dict__"):
-                return type(value), vars(value)
+                return type(value), _members(value)
         with suppress(Exception):  # a lock or an open file has no content to hash
             return type(value), joblib.hash(value)
         return (type(value),)
@@ -110,7 +118,13 @@ class _Reader:
             if isinstance(value, types.ModuleType) and value not in opened:
                 opened.add(value)
                 if self.follows(value.__name__):
-                    values += [vars(value)[name] for name in names if name in vars(value)]
+                    values += [getattr(value, name) for name in names if hasattr(value, name)]
+
+
+def _members(value: Any) -> tuple[Any, ...]:
+    """Its attributes, without those that Python keeps about it, such as the docstring."""
+    members = list(vars(value).items())
+    return tuple((name, member) for name, member in members if callable(member) or name[:2] != "__")
 
 
 def _instructions(code: types.CodeType) -> list[dis.Instruction]:

@@ -43,7 +43,7 @@ def sweep(
             if their settings and the function's version are the same. Other rows stay in the
             file. A second sweep that tries to write to it meanwhile is refused.
         executor: Any ``concurrent.futures`` executor, such as Dask's ``client.get_executor()``.
-        version: Your own name for this state of the function; change it when its results change.
+        version: Your own name for this state of the function and of the arguments bound to it.
             The default is a fingerprint of its code and of the values that it reads.
 
     A cell that raises has the message in its ``failure`` column, and is tried again next time.

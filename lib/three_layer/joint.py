@@ -103,7 +103,8 @@ def fit_jointly(
     network.activation_coefficients.copy_(exact)
     sizes = {"degree": degree, "width": width, "head_width": head_width, "steps": steps}
     error = float(history["loss"][-1])
-    return finished(network, source, history, error, **sizes, learning_rate=learning_rate)
+    retrain = fit_jointly if source.n < 1.5 * monomials.dimension(d, degree) else None
+    return finished(network, source, history, error, retrain, **sizes, learning_rate=learning_rate)
 
 
 def _refuse_if_too_big(d: int, degree: int, rows: int, device: checks.Device) -> None:

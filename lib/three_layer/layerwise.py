@@ -17,7 +17,7 @@ from lib.targets import Data
 from lib.three_layer import monomials
 from lib.three_layer.network import ThreeLayerNetwork
 from lib.three_layer.recipe import ThreeLayerRecipe
-from lib.three_layer.solvers import OneStep, Solver
+from lib.three_layer.solvers import OneStep, Ridge, Solver
 from lib.training.fit import Fit, finished
 from lib.training.ridge import LeastSquares
 from lib.training.samples import CHUNK_ROWS, Chunks, Samples, as_samples
@@ -79,13 +79,16 @@ def fit_three_layer(
     with torch.no_grad():
         inner_loss = _stage_one(network, source, first, recipe.stage_one)
         outer = _stage_two(network, source.chunks(second, source.n), recipe.stage_two)
-    history = {
-        "samples": torch.tensor([first, source.n]),
-        "loss": torch.tensor([inner_loss, outer.loss(network.c.detach())]),
-    }
-    error = outer.expected_loss(network.c.detach(), recipe.stage_two.penalty)
+        error = outer.loss(network.c)
+        history = {
+            "samples": torch.tensor([first, source.n]),
+            "loss": torch.tensor([inner_loss, error]),
+        }
+        if isinstance(recipe.stage_two, Ridge):
+            error = outer.expected_loss(network.c, recipe.stage_two.penalty)
+    retrain = fit_three_layer if first < 2 * monomials.dimension(source.d, degree) else None
     used = recipe.replace(width=len(network.u), activation=network.activation)
-    return finished(network, source, history, error, degree=degree, recipe=used)
+    return finished(network, source, history, error, retrain, degree=degree, recipe=used)
 
 
 def _refuse_if_too_big(

@@ -23,7 +23,7 @@ def _in_monomials(count: int) -> list[list[float]]:
 
 
 class ThreeLayerNetwork(Regressor):
-    """``h(x) = f + c . relu(a * f + b)``, around the bottleneck ``f = u . activation(V x + s)``.
+    """``h(x) = g + c . relu(a * g + b)``, around the bottleneck ``g = u . activation(V x + s)``.
 
     It starts as in the paper: the rows of ``v`` uniform on the sphere of radius ``1 / sqrt(2)``,
     ``s ~ N(0, 1/2)``, ``a = +-1``, ``b ~ Student-t(10)`` and ``u = c = 0``. ``width`` is the

@@ -4,9 +4,7 @@ The paper's weight decay xi is twice the penalty. Each solver holds the settings
 and no others.
 """
 
-import math
 from dataclasses import dataclass
-from typing import ClassVar
 
 from torch import Tensor
 
@@ -55,8 +53,6 @@ class Descent:
 @dataclass(frozen=True)
 class OneStep:
     """One gradient step from zero, with an exact line search and no penalty."""
-
-    penalty: ClassVar[float] = math.inf  # its direction is that of ridge under a huge penalty
 
     def __call__(self, problem: LeastSquares, units: Tensor) -> Tensor:
         direction = units @ problem.cross

@@ -1,6 +1,8 @@
 """What every trainer returns, and the check that it makes on the way out."""
 
 import pickle
+from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any, Generic, TypeVar
 
@@ -47,13 +49,20 @@ class Fit(Generic[Network]):
 
 
 def finished(
-    network: Network, source: Samples, history: dict[str, Tensor], error: float, **settings: Any
+    network: Network,
+    source: Samples,
+    history: dict[str, Tensor],
+    error: float,
+    retrain: Callable[..., Any] | None = None,
+    **settings: Any,
 ) -> Fit[Network]:
     """The result of a run, with a warning if it is worse than a constant.
 
-    ``error`` is the trainer's best guess at the test error from its own rows. A target's fresh
-    samples, which play no part in training, take its place.
+    A target is asked for fresh samples, which play no part in training. Given rows have none to
+    spare, so ``error`` is the trainer's own estimate. Where they are few enough to be memorised
+    that is too hopeful, and the trainer passes itself as ``retrain``, to be tried on four fifths.
     """
+    settings |= {"samples": source.n, "seed": source.seed, "device": str(source.device)}
     if source.fresh is None:
         error = max(error, _least_error(network, source))
     else:
@@ -61,22 +70,24 @@ def finished(
     if not error <= _CLEARLY_WORSE:
         warn(
             f"This network seems worse than a constant: its error is some {error:.2g} times "
-            f"the labels' variance. {source.n:,} samples in d={source.d} may be too few.",
+            f"the labels' variance. Its samples may be too few for d={source.d}.",
             FitWarning,
         )
-    run = {"samples": source.n, "seed": source.seed, "device": str(source.device)}
-    return Fit(network, source.n, history, settings | run)
+    elif retrain and source.fresh is None and source.n >= 20:
+        with suppress(ValueError):  # only the run that was asked for may fail the call
+            retrain(source.holding_out(source.n // 5), **settings)
+    return Fit(network, source.n, history, settings)
 
 
 @torch.no_grad()
 def _fresh_error(network: Regressor, samples: Chunks, units: tuple[float, float]) -> float:
-    missed, spread = 0.0, 0.0
+    missed, spread, rows = 0.0, 0.0, 0
     for x, labels in samples:
-        y = (labels - units[0]) / units[1]
-        missed += float((network.standardized(x.to(network.label_mean)).cpu() - y).square().sum())
-        spread += float(y.square().sum())
+        y = (labels.to(network.label_mean) - units[0]) / units[1]
+        missed += float((network.standardized(x.to(y)) - y).square().sum())
+        spread, rows = spread + float(y.square().sum()), rows + len(y)
     # A small sample of heavy-tailed labels mostly shows less than their variance, which is 1.
-    return missed / max(spread, _CHECK_SAMPLES)
+    return missed / max(spread, rows)
 
 
 @torch.no_grad()

@@ -4,7 +4,7 @@ This is all that a trainer sees of its problem.
 """
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
 
 import numpy as np
@@ -52,6 +52,10 @@ class Samples:
         size = float(labels.abs().max())  # keeps the squares in range
         return float(labels.mean()), size * float((labels / size).std())
 
+    def holding_out(self, rows: int) -> "Samples":
+        """The same without the last ``rows``, which become its fresh samples."""
+        return replace(self, n=self.n - rows, fresh=lambda _: self.read(self.n - rows, self.n))
+
     def chunks(self, start: int, stop: int, dtype: torch.dtype = torch.float64) -> Chunks:
         """The samples ``start`` to ``stop``, a few megabytes at a time."""
         mean, scale = self.units
@@ -80,7 +84,7 @@ class Samples:
 
 
 def as_samples(
-    data: Data,
+    data: Data | Samples,
     samples: int | None,
     default: Callable[[int], int],
     *,
@@ -88,6 +92,8 @@ def as_samples(
     device: checks.Device,
 ) -> Samples:
     """Open ``data``. Without ``samples``, a target gives ``default(d)`` and a pair every row."""
+    if isinstance(data, Samples):
+        return data
     where, seed = checks.device(device), checks.integer("seed", seed, least=0)
     n = None if samples is None else checks.integer("samples", samples, least=4)
     if isinstance(data, Target):

@@ -13,7 +13,8 @@ from lib._support.modes import transforming
 
 State = Mapping[str, Tensor]
 
-# The entry that holds the notes, as JSON in a tensor of bytes. It is left out if there are none.
+# The entry that holds the notes, if there are any: the bytes of their JSON. They are floats like
+# all other entries, so that code which averages or casts whole states still works.
 _NOTES = "notes"
 
 
@@ -64,7 +65,7 @@ class Saveable(torch.nn.Module):
         notes = {"columns": self.columns, "code": self._foreign_code()}
         if any(notes.values()):
             text = json.dumps(notes).encode()
-            destination[prefix + _NOTES] = torch.tensor(list(text), dtype=torch.uint8)
+            destination[prefix + _NOTES] = torch.tensor(list(text), dtype=torch.float64)
 
     def _load_from_state_dict(self, state: Any, prefix: str, *others: Any) -> None:
         notes = read_notes(state, prefix)
@@ -78,3 +79,14 @@ class Saveable(torch.nn.Module):
 def read_notes(state: State, prefix: str = "") -> dict[str, Any]:
     text = state.get(prefix + _NOTES)
     return {} if text is None else json.loads(bytes(text.double().round().byte().tolist()))
+
+
+def described(module: torch.nn.Module) -> str:
+    """The classes in a module, each with the numbers that it keeps outside its state."""
+    parts = []
+    for part in module.modules():
+        # Torch's integers are sizes, which the state shows, or vary between its versions.
+        kinds = (float,) if type(part).__module__.startswith("torch.") else (float, int)
+        numbers = [f"{name}={v:g}" for name, v in sorted(vars(part).items()) if type(v) in kinds]
+        parts.append(type(part).__name__ + (f"({', '.join(numbers)})" if numbers else ""))
+    return ", ".join(parts)

@@ -60,7 +60,7 @@ class Whitener(Saveable):
 
     @own_modes
     def __init__(self, x: Any) -> None:
-        columns, x = column_names(x), as_tensor("x", x).double()
+        columns, x = column_names(x), as_tensor("x", x)
         if x.ndim != 2 or len(x) <= x.shape[1]:
             raise ValueError(f"x must have more rows than columns, got shape {tuple(x.shape)}.")
         super().__init__()
@@ -72,6 +72,7 @@ class Whitener(Saveable):
             first = int(constant.nonzero()[0])
             name = columns[first] if columns else first
             raise ValueError(f"Column {name!r} of x is constant. Drop it.")
+        x = x.double()
         size = x.abs().amax(0)  # keeps the squares in range
         deviation = size * (x / size).std(0)
         standard = (x - x.mean(0)) / deviation

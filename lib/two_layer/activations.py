@@ -10,6 +10,7 @@ from torch import Tensor
 
 from lib import hermite
 from lib._support import checks, seeds
+from lib._support.alerts import warn
 from lib._support.arrays import as_tensor
 from lib._support.functions import Link, as_function
 
@@ -102,6 +103,12 @@ class Custom(Activation):
         # Differences are worth nothing for a function that rounds to float32 on the way.
         steady = torch.isclose(self._by_differences(probe, 1e-4), quotient, rtol=1e-4, atol=1e-8)
         self.autograd_works = bool((agree | ~steady | (quotient.abs() < 1e-9)).all())
+        if slope is None and not self.autograd_works:
+            warn(
+                "Autograd's slope of this activation is not its true one, so differences are used. "
+                "If a surrogate is meant, give it as Custom(function, slope=...).",
+                RuntimeWarning,
+            )
 
     def forward(self, z: Tensor) -> Tensor:
         return self.function(z)
@@ -147,23 +154,25 @@ class SpreadLogCosh(Family):
 class RandomSigns(Family):
     """Lemma 3's ``sum_i +-r_i h_i(z)``, with independent signs for every neuron and degree.
 
-    Each row of ``sizes`` is one choice of ``(r_1, r_2, ...)``, and an equal share of the neurons
-    gets each row.
+    ``sizes`` is ``(r_1, r_2, ...)``.
 
-    >>> RandomSigns([(1, 0.05, 0.1)]).for_neurons(8, seed=0).coefficients.abs()[:, 0].tolist()
+    >>> RandomSigns((1, 0.05, 0.1)).for_neurons(8, seed=0).coefficients.abs()[:, 0].tolist()
     [0.0, 1.0, 0.05, 0.1]
     """
 
-    sizes: Any
+    sizes: tuple[float, ...]
 
     def __post_init__(self) -> None:
-        rows = as_tensor("sizes", self.sizes)
-        object.__setattr__(self, "sizes", tuple(map(tuple, torch.atleast_2d(rows).tolist())))
+        sizes = [
+            checks.number("sizes", r, closed=True) for r in checks.several("sizes", self.sizes)
+        ]
+        object.__setattr__(self, "sizes", tuple(sizes))
 
     def for_neurons(self, neurons: int, seed: int) -> Polynomial:
-        rows = torch.tensor([(0.0, *row) for row in self.sizes], dtype=torch.float64)
-        sizes = rows[torch.arange(neurons) * len(rows) // neurons].T
-        return Polynomial(sizes * seeds.signs(seeds.stream(seed, "activations"), *sizes.shape))
+        sizes = torch.tensor([0.0, *self.sizes], dtype=torch.float64)[:, None]
+        return Polynomial(
+            sizes * seeds.signs(seeds.stream(seed, "activations"), len(sizes), neurons)
+        )
 
 
 def random_polynomials(

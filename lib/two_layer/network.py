@@ -7,7 +7,7 @@ from torch.nn import Parameter
 from lib._support import checks, seeds
 from lib._support.functions import Link
 from lib.training.regressor import Regressor, in_pieces
-from lib.training.saving import State, read_notes
+from lib.training.saving import State, described, read_notes
 from lib.two_layer.activations import (
     Activation,
     Custom,
@@ -18,6 +18,7 @@ from lib.two_layer.activations import (
     as_activation,
 )
 
+MEMORISED_PER_DIMENSION = 30  # up to about this many rows, a first layer can fit their noise
 _OURS = (LogCosh, Polynomial, ReLU, Custom)
 
 
@@ -66,14 +67,14 @@ class TwoLayerNetwork(Regressor):
             activation = Polynomial(state["activation.coefficients"].cpu())
         elif built_in and "activation.shift" in state:
             activation = LogCosh(state["activation.shift"].cpu())
-        elif activation is None and code == _described(ReLU()):
+        elif activation is None and code == _signature(ReLU()):
             activation = ReLU()
         elif activation is None:
             raise ValueError("This state has no built-in activation. Pass yours as activation=.")
         return cls(d, width, activation=activation)._filled(state)
 
     def _foreign_code(self) -> str | None:
-        return _described(self.activation)
+        return _signature(self.activation)
 
     def standardized(self, x: Tensor) -> Tensor:
         def total(rows: Tensor) -> Tensor:
@@ -85,10 +86,10 @@ class TwoLayerNetwork(Regressor):
         return f"d={self.d}, width={len(self.a)}"
 
 
-def _described(activation: Activation) -> str | None:
+def _signature(activation: Activation) -> str | None:
     """What tells this activation from others, unless its saved numbers do."""
     if type(activation) not in _OURS:
-        return f"the activation {type(activation).__name__}"
+        return f"the activation {described(activation)}"
     if isinstance(activation, LogCosh | Polynomial):
         return None
     points = (-1.3, 0.4, 7.1)

@@ -11,7 +11,7 @@ from lib._support.progress import progress_bar
 from lib.targets import Data
 from lib.training.fit import Fit, finished
 from lib.training.samples import as_samples
-from lib.two_layer.network import TwoLayerNetwork
+from lib.two_layer.network import MEMORISED_PER_DIMENSION, TwoLayerNetwork
 
 
 @own_modes
@@ -64,7 +64,8 @@ def fit_plain(
             parameter.copy_(value)
     history = {"epoch": torch.arange(epochs), "loss": torch.tensor(losses)}
     settings = {"epochs": epochs, "batch_size": size, "learning_rate": rate, "width": width}
-    return finished(network, source, history, losses[-1], **settings)
+    retrain = fit_plain if source.n < MEMORISED_PER_DIMENSION * source.d else None
+    return finished(network, source, history, losses[-1], retrain, **settings)
 
 
 def descend(w: Tensor, a: Tensor, b: Tensor, x: Tensor, y: Tensor, rate: float) -> Tensor:

@@ -123,9 +123,12 @@ class Recipe(Settings):
         """A copy with these settings changed.
 
         A ``schedule`` gives its four settings at once, and ``ridge`` is a name for ``penalty``.
+        ``reuse=False`` gives the control also of a recipe that has a rule of its own.
         """
         if not isinstance(schedule, Schedule | None):
             raise TypeError(f"schedule must be a lib.Schedule, got {schedule!r}.")
+        if changes.get("reuse") is False:
+            changes.setdefault("rule", None)
         if "ridge" in changes:
             if "penalty" in changes:
                 raise TypeError("Give either penalty= or ridge=: they are one setting.")

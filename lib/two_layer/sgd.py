@@ -1,13 +1,16 @@
 """The loop body of Phase I, for all neurons at once, with its gradients worked out by hand.
 
-``lib.reference.phase_one`` says the same with autograd. Three facts lead from there to here.
+``lib.reference.phase_one`` says the same with autograd. Take one neuron w and a batch X, with a
+sample in each row. Three facts lead from there to here.
 
-1. A neuron's projected gradient on a batch is ``P X^T g``, where ``P = I - w w^T`` and g has one
-   number for each sample. So two steps and the interpolation come to
+1. Both steps project with the starting weights' ``P = I - w w^T``. Each then adds
+   ``(c / d) P X^T g`` to w, where g has one number for each sample and ``c / d`` is the step size.
+   So the pair adds ``(c / d) P X^T C``, where C is the sum of the two g's. Interpolating keeps the
+   share ``1 - xi = gamma / c`` of that, which leaves
 
-       w <- normalize(w + (gamma / d) * P X^T C),
+       w <- normalize(w + (gamma / d) * P X^T C).
 
-   where C is the sum of the two g's. A rule from :mod:`lib.rules` computes C.
+   A rule from :mod:`lib.rules` computes C.
 2. The second g needs only the moved pre-activations, and not the moved weights. With ``z = X w``,
 
        X (w + (c / d) P X^T g) = z + (c / d) * (X X^T g - z (z . g)).
@@ -37,7 +40,7 @@ def _gradient(y: Tensor, a: Tensor | None, activation: Activation, z: Tensor) ->
 
 
 def _normalise(w: Tensor, factors: Tensor) -> None:
-    """Make each row of w the unit vector along ``factor * w``."""
+    """Make each row of w the unit vector along ``factor * w``. A huge step can flip a sign."""
     w.mul_(vector_norm(w, dim=1).copysign_(factors).reciprocal_()[:, None])
 
 
@@ -64,7 +67,7 @@ def pair_of_steps(
     # By fact 3 the new weights are kept * w + (gamma / d) X^T C. They are normalised anyway,
     # so dividing the small step by kept saves a pass over w.
     kept = 1 - gamma / d * vecdot(z, coefficient, dim=0)
-    w.addmm_((coefficient / kept).T, x, alpha=gamma / d)
+    w.addmm_((coefficient / kept).T, x, alpha=gamma / d)  # both steps, and the interpolation
     _normalise(w, kept)
 
 
@@ -87,7 +90,7 @@ def pairs_in_turn(
     """
     d, gram, start = w.shape[1], x @ x.T, x @ w.T
     moves, one = torch.zeros_like(start), w.new_ones(len(w))
-    scale, so_far = one.clone(), moves.T
+    scale, so_far = one.clone(), moves.T  # a view: it sees each row of moves as it is filled
     # torch.addcmul(p, q, r, value=s) is p + s * q * r in one call. Here calls are the whole cost.
     for z, products, square, label, move, (rule, gamma) in zip(
         start, gram, gram.diagonal(), y, moves, steps
@@ -97,7 +100,7 @@ def pairs_in_turn(
         moved = partial(torch.addcmul, z, length, value=c / d)  # fact 2, for one sample
         step = rule(Step(z, label, partial(_gradient, label, a, activation), moved)) * (gamma / d)
         scale.mul_(torch.addcmul(one, step, z, value=-1))  # fact 3
-        torch.div(step, scale, out=move)
+        torch.div(step, scale, out=move)  # fills this sample's row of moves
         scale.mul_(torch.addcmul(one, step * step, length).rsqrt_())  # Pythagoras
     w.addmm_(so_far, x)
     _normalise(w, scale)

@@ -16,7 +16,7 @@ from lib.targets import Data
 from lib.training.fit import Fit, finished
 from lib.training.ridge import LeastSquares
 from lib.training.samples import CHUNK_ROWS, Samples, as_samples
-from lib.two_layer.network import TwoLayerNetwork
+from lib.two_layer.network import MEMORISED_PER_DIMENSION, TwoLayerNetwork
 from lib.two_layer.recipe import Plan, Recipe, default_budget
 from lib.two_layer.recipe import Schedule as Schedule  # released pickles look for it here
 from lib.two_layer.sgd import pair_of_steps, pairs_in_turn
@@ -70,7 +70,8 @@ def fit_two_layer(
         network.adopt_units(source)
         history = _phase_one(network, source, plan)
         error = _phase_two(network, source, plan)
-        return finished(network, source, history, error, recipe=plan.recipe)
+        retrain = fit_two_layer if source.n < MEMORISED_PER_DIMENSION * d else None
+        return finished(network, source, history, error, retrain, recipe=plan.recipe)
 
 
 def _floats_held(width: int, d: int, batch: int) -> int:

@@ -1,6 +1,9 @@
+import logging
 import subprocess
 import sys
+from collections import namedtuple
 from functools import cache
+from types import ModuleType
 
 import numpy as np
 import pandas as pd
@@ -19,12 +22,21 @@ class Setting:
         return self.value
 
 
+def with_rate(holder, rate):
+    holder.rate = rate
+    return holder
+
+
 HOLDERS = {
     "data frame": lambda value: pd.DataFrame({"a": [1, value]}),
     "tensor": lambda value: torch.tensor([1, value]),
     "column name": lambda value: pd.DataFrame({value: [1]}),
     "class attribute": lambda value: type("Config", (), {"rate": value}),
     "inherited attribute": lambda value: type("Own", (type("Base", (), {"rate": value}),), {})(),
+    "vectorised function": lambda value: np.vectorize(lambda z: value * z),
+    "function attribute": lambda value: with_rate(lambda: 0, value),
+    "module attribute": lambda value: with_rate(ModuleType("config"), value),
+    "named tuple's fields": lambda value: namedtuple("Pair", ["a", f"b{value}"])(1, 2),
     "generator": np.random.default_rng,
     "recipe": lambda value: lib.Recipe(c=value),
     "target": lambda value: lib.SingleIndex(torch.tanh, 4, seed=value),
@@ -71,7 +83,10 @@ def test_a_docstring_does_not_count():
 
 
 def test_a_change_deep_in_lib_counts_and_running_it_does_not(monkeypatch):
+    log, link = logging.getLogger("cells"), np.vectorize(lambda z: z)
+
     def cell(seed):
+        log.info(link([seed]))
         return lib.fit_two_layer(lib.SingleIndex(torch.tanh, 4).sample(500), width=4).samples
 
     before = fingerprint(cell)

@@ -92,6 +92,8 @@ def test_narrow_types(train, dtype):
         ((X[:0], Y[:0]), "empty"),
         ((X[:, 0], Y), r"shape \(n, d\)"),
         ((X, 0 * Y), "constant"),
+        ((X, np.sin(Y, dtype="f4") ** 2 + np.cos(Y, dtype="f4") ** 2), "constant"),
+        (([row for _, row in FRAME[::-1].iterrows()], pd.Series(Y)), "different orders"),
         ((X, np.where(Y > 0, 0.1 + 0.2, 0.3)), "constant"),
         ((list(np.ma.masked_greater(X, 2)), Y), "masked"),
         ((X, [np.ma.masked, *Y[1:]]), "masked"),
@@ -144,6 +146,8 @@ def test_budget_is_the_whole_budget(train):
         (np.r_[99, Y[1:]], "99,"),
         (np.r_[-999, Y[1:-1], 999], "999"),
         (np.r_[0, 0, 20 + Y[2:]], "label 0,"),
+        (np.r_[-999, -998, Y[2:]], "-999"),
+        (np.r_[-9999, Y[1:] > 0], "-9999"),
         (np.r_[1e6, Y[1:]], r"1e\+06"),
     ],
 )
@@ -154,6 +158,7 @@ def test_a_code_for_a_missing_label_is_queried(train, y, label):
 
 def test_honest_heavy_tails_and_small_gaussian_samples_are_not_queried():
     target = lib.Hierarchical(lambda z: z**3, lib.features.hermite_sum(16, 3))
+    as_samples((X, (X[:, 0] > 0) * (10 + X[:, 0])), None, int, seed=0, device="cpu")  # half are 0
     for seed in range(200):
         rows = target.sample((4, 10, 40, 2000)[seed % 4], seed=seed)
         assert as_samples(rows, None, int, seed=0, device="cpu").n == len(rows[0])
@@ -181,6 +186,9 @@ def test_predictions_and_column_names_survive_saving(train, carry):
     network, backwards = carry(trained), FRAME.iloc[:, ::-1]
     assert torch.equal(network(X), trained(X)) and torch.equal(network(backwards), trained(X))
     assert lib.relative_error(network, (backwards, Y)) == lib.relative_error(trained, (X, Y))
+    assert lib.relative_error(lambda x: network(x), (backwards, Y)) == lib.relative_error(
+        trained, (X, Y)
+    )
     with pytest.raises(ValueError, match="columns"):
         network(FRAME.rename(columns={"a": "z"}))
     with pytest.warns(lib.InputWarning, match="by position"):
@@ -247,18 +255,23 @@ SMALL = lib.Hierarchical(torch.tanh, lib.features.quadratic(16), noise=0.5)
 OVERFITTED = {
     "two layers": (HARD, 140, lib.fit_two_layer),
     "three layers": (SMALL, 100, partial(lib.fit_three_layer, degree=2)),
+    "two layers, memorising": (lib.SingleIndex(lib.hermite.basis(3), 32), 200, lib.fit_two_layer),
     "kernel": (SMALL, 165, partial(lib.baselines.fit_kernel, sharpness=[0.01], ridge=[1e-9])),
-    "plain": (HARD, 200, partial(lib.fit_plain, epochs=300)),
-    "joint": (SMALL, 20, partial(lib.fit_jointly, degree=3, steps=200)),
+    "plain": (lib.SingleIndex(lib.hermite.basis(3), 32), 600, lib.fit_plain),
+    "joint": (SMALL, 200, partial(lib.fit_jointly, degree=3, steps=200, head_width=50)),
 }
 
 
-@pytest.mark.parametrize(
-    ("name", "as_rows"),
-    [(name, False) for name in OVERFITTED] + [(name, True) for name in list(OVERFITTED)[:3]],
-)
+@pytest.mark.parametrize("name", OVERFITTED)
+@pytest.mark.parametrize("as_rows", [False, True])
 def test_a_fit_worse_than_a_constant_says_so(name, as_rows):
     target, n, trainer = OVERFITTED[name]
     with pytest.warns(lib.FitWarning, match="worse than a constant"):
         fit = trainer(target.sample(n, seed=0) if as_rows else target, samples=n)
     assert lib.relative_error(fit.network, target, samples=5000) > 1.2
+
+
+@pytest.mark.filterwarnings("error::lib.FitWarning")
+def test_descent_that_stops_early_is_not_taken_for_an_overfit():
+    stage = lib.solvers.Descent(penalty=0, steps=100)
+    lib.fit_three_layer((X, Y), 2, stage_one=stage, stage_two=stage)

@@ -85,3 +85,19 @@ def test_targets_and_fits_can_be_sent_to_a_worker():
     )
     sent = pickle.loads(pickle.dumps(fit))
     assert torch.equal(lib.fit_two_layer(TARGET, **sent.settings).network(X), fit.network(X))
+
+
+def test_a_number_outside_the_state_tells_modules_apart():
+    state = Wrapped(perceptron(torch.nn.LeakyReLU(0.01)), 4).state_dict()
+    with pytest.raises(ValueError, match="0.01.*0.9"):
+        Wrapped.from_state_dict(state, module=perceptron(torch.nn.LeakyReLU(0.9)), d=4)
+    with pytest.raises(ValueError, match="d=5"):
+        Wrapped.from_state_dict(state, module=perceptron(torch.nn.LeakyReLU(0.01)), d=5)
+
+
+def test_states_can_be_averaged():
+    states = [
+        lib.TwoLayerNetwork(4, 3, activation=torch.relu, seed=s).state_dict() for s in range(3)
+    ]
+    mean = {key: torch.stack([state[key] for state in states]).mean(0) for key in states[0]}
+    assert torch.equal(load(mean).w, mean["w"])

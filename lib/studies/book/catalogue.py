@@ -2,13 +2,16 @@
 
 import inspect
 import os
+import warnings
 from concurrent.futures import Executor
 from functools import partial
 from pathlib import Path
 
 import pandas as pd
+import torch
 
 from lib._support import checks
+from lib._support.alerts import FitWarning
 from lib.studies.book import (
     bump,
     dense_features,
@@ -58,6 +61,12 @@ def default_folder() -> Path:
     """In a clone, the shipped tables. An installed package is never written to."""
     in_a_clone = (Path(__file__).parents[3] / "_toc.yml").exists()
     return TABLES if in_a_clone else Path("tables").resolve()
+
+
+def start_worker() -> None:
+    """Prepare a process that computes cells side by side with others."""
+    torch.set_num_threads(1)
+    warnings.simplefilter("ignore", FitWarning)  # many cells are meant to have too few samples
 
 
 def remake(

@@ -1,7 +1,9 @@
 """Lemma 2's residuals by Monte Carlo, for a link or a feature that has no exact formula.
 
-Let ``r = h - E[g(z)] - slope * p``. Its coefficient on each orthonormal polynomial H of degree at
-most k is the mean ``E[r H]``, and each residual is the norm of some of those coefficients.
+Let ``r = h - E[g(z)] - slope * p``. That is the r of ``stein.py`` less a constant, which lowers the
+sampling noise. Its coefficient on each orthonormal polynomial H of degree at most k is the mean
+``E[r H]``, and each residual is the norm of some of those coefficients. The samples come from
+``Target.test_points``, which draws the tails too often and gives weights that undo it.
 """
 
 import math
@@ -30,7 +32,12 @@ class _Basis:
     """The D orthonormal polynomials of degree at most k: products of one h_j for each coordinate.
 
     They are indexed like the monomials. Where a monomial has ``x_i`` j times, its polynomial has
-    ``h_j(x_i)`` in the last of those places and ``h_0 = 1`` in the others.
+    ``h_j(x_i)`` in the last of those places and ``h_0 = 1`` in the others. For example, at k = 4,
+
+        monomial  index         repeats       orders        polynomial
+        x2^2 x5   (0, 2, 2, 5)  (1, 1, 2, 1)  (0, 0, 2, 1)  h_2(x2) h_1(x5)
+
+    where index 0 stands for the constant 1.
     """
 
     def __init__(self, d: int, degree: int, device: torch.device) -> None:
@@ -75,7 +82,9 @@ def estimate_residuals(
         )
     rows = checks.count("samples", samples, least=10 * _GROUPS) // _GROUPS
     function, slope = as_function(link), float(hermite.expand(link, 1).coefficients[1])
-    centre, basis = quadrature.mean_and_deviation(link)[0], _Basis(d, degree, where)
+    (centre, deviation), basis = quadrature.mean_and_deviation(link), _Basis(d, degree, where)
+    if not 1e-70 < deviation < 1e70:  # the error bars are fourth powers on the way
+        raise ValueError(f"The link's deviation of {deviation:.0e} is too extreme. Rescale it.")
     sampler = Hierarchical(link, feature) if isinstance(feature, Feature) else Target(feature, d)
 
     sums = torch.zeros(_GROUPS, size + 2, dtype=torch.float64, device=where)
@@ -89,7 +98,7 @@ def estimate_residuals(
                 sums[group, size:] += torch.stack([r * p, r * r]) @ weights
             bar.update()
     if not sums.isfinite().all():
-        raise ValueError("The link's values, or their squares, overflow float64. Scale it down.")
+        raise ValueError("The link is NaN or overflows at some of the feature's values.")
     return _jackknife((sums / rows).cpu().numpy(), basis.degrees, centre, slope)
 
 
@@ -115,8 +124,10 @@ def _jackknife(
 
     values = {name: float(value) for name, value in statistics(groups).items()}
     without = [list(statistics(np.delete(groups, i, axis=0)).values()) for i in range(len(groups))]
+    # The jackknife: leaving out one of G groups moves a mean by 1 / sqrt(G - 1) of its error.
     errors = dict(zip(values, (np.std(without, axis=0) * math.sqrt(len(groups) - 1)).tolist()))
-    for name in ("top", "low"):  # from squared norms, which noise can make negative, to norms
+    # These two are squares so far. A root's error is how far one error of the square moves it.
+    for name in ("top", "low"):
         square = max(0.0, values[name])
         values[name], errors[name] = square**0.5, (square + errors[name]) ** 0.5 - square**0.5
     values["plateau"] = max(0.0, values["plateau"])

@@ -1,8 +1,12 @@
 """The approximate Stein's lemma (Lemma 2): its residuals, exactly, for a polynomial link.
 
-Write ``h = g(p) = slope * p + r``, where ``slope = E[g'(z)]``. The feature p has variance 1 and
-lies wholly in degree k, so ``P_k h = slope * p + P_k r`` and ``P_m h = P_m r`` for every other m.
-The residuals are therefore the norms of r's own parts, which :mod:`spectrum` gives.
+Let ``h = g(p)``, let ``P_m`` project onto Hermite degree m, and let ``slope = E[g'(z)]``, which is
+g's coefficient on ``h_1``. The lemma says that ``P_k h`` is near ``slope * p``, and that the lower
+parts of h are near 0. The two residuals are those distances: see :class:`SteinResiduals`.
+
+Write ``h = slope * p + r``. The feature p has variance 1 and lies wholly in degree k, so
+``P_k h = slope * p + P_k r``, and ``P_m h = P_m r`` for every other m. The residuals are therefore
+the norms of r's own parts, and ``spectrum.energies`` gives each ``|P_m r|**2``.
 """
 
 import torch
@@ -50,11 +54,9 @@ def stein_residuals(
     mean, variance = _mean_and_variance(series, feature)
     # Taking slope * z out of the link first keeps a small residual free of cancellation.
     rest = spectrum.energies(series - slope * z, feature, k)
-    alignment, top, low = (
-        feature.expectation((series - series.mean) * z),
-        float(rest[k]),
-        float(rest[1:k].sum()),
-    )
+    top, low = float(rest[k]), float(rest[1:k].sum())
+    # E[h p]. As E[p] = 0 a constant adds nothing, and a large one would only cost digits.
+    alignment = feature.expectation((series - series.mean) * z)
     # |P_k h|**2 = |P_k r|**2 + 2 slope E[r p] + slope**2, where E[r p] = E[h p] - slope.
     in_degree_k = top + 2 * slope * (alignment - slope) + slope**2
     plateau = max(0.0, variance - low - in_degree_k)

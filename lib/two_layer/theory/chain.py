@@ -6,10 +6,16 @@ x the coordinates u along theta and v across it. Both are standard Gaussians, an
     z = w . x = kappa u + r v,        t = r u - kappa v,
 
 where t is x along the unit tangent at w that points to theta. The part of x outside the plane
-enters only through its squared length ``rest``, so ``|P x|**2 = t**2 + rest``. The update
-``w + (gamma / d) C P x`` adds ``(gamma / d) C r t`` to the overlap, and by Pythagoras its squared
-length is ``1 + (gamma / d)**2 C**2 |P x|**2``. The new overlap is the first over the root of the
-second. For a batch, ``rest`` is the matrix of inner products of the parts outside the plane.
+enters only through its squared length ``rest``. With P the projection away from w, that gives
+``|P x|**2 = t**2 + rest`` and ``theta . P x = r t``. The trainer's update (see ``sgd.py``) adds
+``m P x`` to w, where ``m = (gamma / d) C`` and C is the rule's coefficient. By Pythagoras,
+
+    new kappa = (kappa + m r t) / sqrt(1 + m**2 |P x|**2).
+
+For a batch X, each of u, v, z, t and m is a vector, ``rest`` is the matrix of inner products of the
+parts outside the plane, and ``X P X^T = t t^T + rest`` takes the place of ``|P x|**2``:
+
+    new kappa = (kappa + r m . t) / sqrt(1 + m . X P X^T m).
 """
 
 import math
@@ -233,6 +239,7 @@ def _step(
     rest: Tensor,
     y: Tensor,
 ) -> Tensor:
+    """The first formula of the module's docstring."""
     r, z, t = _coordinates(kappa, u, v)
     length = torch.addcmul(rest, t, t)  # |P x|**2
     move = gamma / model.d * model.coefficient(rule, z, y, length)
@@ -249,13 +256,15 @@ def _batch_step(
     rest: Tensor,
     y: Tensor,
 ) -> Tensor:
+    """The second formula."""
     r, z, t = _coordinates(kappa, u, v)
 
     def spread(g: Tensor) -> Tensor:
         """``X P X^T g``: what a step along the samples does to their own pre-activations."""
         return t * (t * g).sum(0) + rest @ g
 
-    reach, slope = model.plan.recipe.c / model.d, model.activation.slope
-    coefficient = rule(Step(z, y, lambda at: y * slope(at), lambda g: z + reach * spread(g)))
+    rate, slope = model.plan.recipe.c / model.d, model.activation.slope
+    # The first of the two steps has the size c / d, and moves z by that times X P X^T g.
+    coefficient = rule(Step(z, y, lambda at: y * slope(at), lambda g: z + rate * spread(g)))
     move = gamma / model.d * coefficient
     return (kappa + r * (move * t).sum(0)) * (1 + (move * spread(move)).sum(0)).rsqrt_()

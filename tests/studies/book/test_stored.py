@@ -1,6 +1,8 @@
 """The stored tables are complete, and today's code still makes them."""
 
 import dataclasses
+import subprocess
+import sys
 
 import pandas as pd
 import pytest
@@ -108,3 +110,9 @@ def test_remake_replaces_a_table_only_when_every_cell_ran(tmp_path, monkeypatch)
     with pytest.warns(UserWarning), pytest.raises(RuntimeError, match="unchanged"):
         remake("toy")
     assert load("toy").value.tolist() == [6, 3]
+
+
+def test_the_command_remakes_a_whole_table_on_two_workers(tmp_path):
+    command = ["-m", "lib.studies", "error_floor", "--workers", "2", "--folder", tmp_path]
+    subprocess.run([sys.executable, *command], check=True)
+    pd.testing.assert_frame_equal(load("error_floor", tmp_path), load("error_floor"), rtol=0.01)

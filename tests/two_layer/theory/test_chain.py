@@ -142,7 +142,8 @@ PARTLY_SEEN = {
 @pytest.mark.parametrize("name", PARTLY_SEEN)
 def test_a_slope_that_autograd_sees_in_part(name):
     z = torch.tensor([0.5, 2.0], dtype=torch.float64)
-    slope = lib.activations.Custom(PARTLY_SEEN[name]).slope(z)
+    with pytest.warns(RuntimeWarning, match="surrogate"):
+        slope = lib.activations.Custom(PARTLY_SEEN[name]).slope(z)
     torch.testing.assert_close(slope, 1 - z.tanh() ** 2 + (3 * z**2 - 3) / 10)
 
 
