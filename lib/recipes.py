@@ -3,15 +3,40 @@
 from lib._support import checks
 from lib.three_layer.recipe import ThreeLayerRecipe
 from lib.three_layer.solvers import Ridge
+from lib.two_layer.activations import RandomSigns
 from lib.two_layer.recipe import Recipe
 from lib.two_layer.theory.neurons import LONE
 
-__all__ = ["default", "layerwise", "lone_neuron", "theorem_one"]
+__all__ = ["default", "layerwise", "lone_neuron", "paper", "theorem_one"]
 
 
 def default() -> Recipe:
     """What :func:`lib.fit_two_layer` does when it is given no recipe."""
     return Recipe()
+
+
+def paper(degree: int) -> Recipe:
+    """Batch reuse as its paper states it, for a link of which only the degree is known.
+
+    Each neuron has its own polynomial activation with random signs, as in Lemma 3. Batches are
+    reused in weak recovery only, and Phase II has fresh samples. Give it about ``1500 d`` samples
+    at degree 3 and ``6000 d`` at degree 4. From degree 5 on, most runs
+    fail.
+
+    >>> paper(degree=3).activation
+    RandomSigns(sizes=(1.0, 0.05, 0.1))
+    """
+    degree = checks.integer("degree", degree, most=20)
+    stated = Recipe(strong_reuse=False, held_out=0.1, batch_size=32, bias_range=4, weak=0.3)
+    # A step is a polynomial in the label, of high degree. Small top coefficients tame its tails.
+    if degree <= 3:
+        sizes = {1: (1.0,), 2: (1, 0.3), 3: (1, 0.05, 0.1)}[degree]
+        return stated.replace(activation=RandomSigns(sizes), c=0.4, gamma=0.03, final_gamma=0.005)
+    if degree == 4:  # an even link needs a large r_2, which gives y**2 its signal
+        activation, gamma = RandomSigns((0.3, 1, 0.03, 0.1)), 0.01
+    else:
+        activation, gamma = RandomSigns((1, 0.15, 0.15) + (0.03,) * (degree - 3)), 0.005
+    return stated.replace(activation=activation, c=0.05, gamma=gamma, final_gamma=0.0005)
 
 
 def lone_neuron() -> Recipe:

@@ -201,3 +201,25 @@ def test_the_control_of_a_recipe_with_its_own_rule_is_the_usual_one():
     assert lib.Recipe(rule=lib.rules.single).replace(reuse=False) == lib.Recipe(reuse=False)
     with pytest.raises(TypeError, match="covers the control"):
         lib.display.report(basis(3), recipe=lib.Recipe(reuse=False))
+
+
+@pytest.mark.parametrize(("degree", "ratio"), [(3, 1500), (4, 6000)])
+def test_the_papers_recipe_is_predicted_despite_its_rare_large_steps(degree, ratio):
+    recipe = lib.recipes.paper(degree)
+    found = lib.display.report(basis(degree), 256, recipe=recipe, samples=ratio * 256)
+    assert found.confirm().ratio == pytest.approx(1, abs=0.25)
+
+
+@pytest.mark.parametrize(
+    "link", [basis(1), basis(2), basis(1) - basis(2), basis(2) + basis(3)], ids=repr
+)
+def test_the_papers_recipe_learns_a_link_of_which_it_knows_the_degree(link):
+    target, recipe = lib.SingleIndex(link, 64), lib.recipes.paper(link.degree)
+    fit = lib.fit_two_layer(target, recipe=recipe, samples=1500 * 64)
+    assert lib.relative_error(fit.network, target) < 0.05
+
+
+def test_lemma_threes_signs_are_independent_and_fair():
+    signs = lib.recipes.paper(4).activation.for_neurons(8000, seed=0).coefficients[1:].sign()
+    counts = signs.T.unique(dim=0, return_counts=True)[1]
+    assert len(counts) == 16 and stats.chisquare(counts).pvalue > 0.01

@@ -2,24 +2,30 @@
 
 from pathlib import Path
 
+import pandas as pd
+
 from lib.display import COLORS, band, figure, log_ticks
 from lib.display.style import render
-from lib.studies import load
+from lib.studies import crossings, load
 
 top, bottom = axes = figure(2, height=5.6, yscale="log")
 
-for study, name, line, label in (
-    ("online_scaling", "online", "-", "each sample once"),
-    ("online_tuned", "online", "--", "once, step tuned"),
-    ("reuse_scaling", "reuse", "-", "each sample twice"),
+budgets = pd.concat([load("paper_curves"), load("paper_h3").query("seed < 3")])
+counts = crossings(budgets, "error", 0.1, rising=False, by=("reuse", "d", "seed"))
+for reuse, name, label in (
+    (False, "online", "each batch once"),
+    (True, "reuse", "each batch twice"),
 ):
-    runs = load(study).query("degree == 4").eval("cost = samples / d")
-    band(top, runs, "d", "cost", color=COLORS[name], ls=line, label=label)
-log_ticks(top, [32, 256, 2048, 16384])
+    runs = counts[counts.reuse == reuse].eval("cost = samples / d")
+    band(top, runs, "d", "cost", color=COLORS[name], label=label)
+log_ticks(top, counts.d)
 top.set(
-    title="Two layers, finding one direction", xlabel="dimension $d$", ylabel="samples needed / $d$"
+    title="Two layers, finding one direction",
+    xlabel="dimension $d$",
+    ylabel="samples / $d$ for error 0.1",
+    ylim=(200, 10_000),
 )
-top.legend(loc="upper right")
+top.legend(loc="upper left")
 
 rivals = load("rivals").query("link == 'tanh 3z' and rows > 1000")
 for name in ("kernel", "two layers", "three layers"):

@@ -1,8 +1,10 @@
 """Keep torch's global modes, and its threads, from changing a result or its cost."""
 
 import functools
+import itertools
 import threading
 from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from typing import ParamSpec, TypeVar
 
@@ -66,6 +68,22 @@ def threads_for(multiplications: int) -> Iterator[None]:
     finally:
         with _lock:
             torch.set_num_threads(_thread_counts.pop())
+
+
+def ahead(items: Iterator[Result]) -> Iterator[Result]:
+    """The same items, each made while the last is in use, on a core that ``threads_for`` freed.
+
+    The two threads meet once an item and not at every operation, so a busy machine costs little.
+    """
+    if max(_thread_counts, default=1) == 1:
+        yield from items
+        return
+    following = torch.no_grad()(lambda: list(itertools.islice(items, 1)))
+    with ThreadPoolExecutor(1) as helper:
+        coming = helper.submit(following)
+        while ready := coming.result():
+            coming = helper.submit(following)
+            yield ready[0]
 
 
 def transforming() -> bool:

@@ -13,6 +13,7 @@ from torch import Tensor
 
 from lib._support import checks, seeds
 from lib._support.arrays import column_names, is_constant
+from lib._support.modes import ahead
 from lib._support.rows import as_rows
 from lib.targets import Data, Target
 from lib.training.whitening import warn_if_not_gaussian
@@ -65,7 +66,7 @@ class Samples:
     def batches(self, stop: int, size: int, dtype: torch.dtype) -> Chunks:
         """The first ``stop`` samples in batches of ``size``. The last may be shorter."""
         left = None
-        for x, y in self.chunks(0, stop, dtype):
+        for x, y in ahead(self.chunks(0, stop, dtype)):
             if left is not None:
                 x, y = torch.cat([left[0], x]), torch.cat([left[1], y])
             whole = len(x) - len(x) % size

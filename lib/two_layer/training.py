@@ -10,7 +10,7 @@ import torch
 from torch import Tensor
 
 from lib._support import checks, seeds
-from lib._support.modes import own_modes, threads_for
+from lib._support.modes import ahead, own_modes, threads_for
 from lib._support.progress import progress_bar
 from lib.targets import Data
 from lib.training.fit import Fit, finished
@@ -134,13 +134,14 @@ def _phase_two(network: TwoLayerNetwork, source: Samples, plan: Plan) -> float:
     uniform = torch.rand(recipe.width, generator=generator, dtype=torch.float64)
     network.b.copy_(recipe.bias_range * (2 * uniform - 1))
 
-    def features(x: Tensor) -> Tensor:
-        # Only the ridge system is ill-conditioned, so the projections may keep Phase I's precision.
-        hidden = network.activation(x @ network.w.to(x).T + network.b)
+    def features(z: Tensor) -> Tensor:
+        hidden = network.activation(z + network.b)
         return torch.nn.functional.pad(hidden, (0, 1), value=1.0)  # the 1 is for the intercept
 
     chunks = source.chunks(plan.first if recipe.held_out else 0, source.n, recipe.dtype)
-    problem = LeastSquares.from_chunks((features(x), y) for x, y in chunks)
+    # Only the ridge system is ill-conditioned, so the projections may keep Phase I's precision.
+    projections = ahead((x @ network.w.to(x).T, y) for x, y in chunks)
+    problem = LeastSquares.from_chunks((features(z), y) for z, y in projections)
     solution = problem.solve(recipe.penalty)
     network.a.copy_(recipe.width * solution[:-1])
     network.intercept.copy_(solution[-1])

@@ -55,3 +55,18 @@ def test_small_steps_take_one_thread_and_large_ones_keep_theirs(batch, expected)
         assert counts == {expected} and torch.get_num_threads() == 2
     finally:
         torch.set_num_threads(1)
+
+
+def test_samples_drawn_on_a_second_thread_give_the_same_fit_and_the_same_errors():
+    target = lib.SingleIndex(torch.tanh, 64)
+    calls = iter(range(100))
+    breaking = lib.Target(lambda x: x[:, 0] if next(calls) < 6 else x[:, 0] / 0, 64)
+    alone = lib.fit_two_layer(target).network
+    torch.set_num_threads(2)
+    try:
+        helped = lib.fit_two_layer(target).network
+        with pytest.raises(ValueError, match="NaN or infinity"):
+            lib.fit_two_layer(breaking)
+    finally:
+        torch.set_num_threads(1)
+    torch.testing.assert_close(helped.w, alone.w, atol=1e-4, rtol=0)

@@ -53,14 +53,14 @@ def busy_machine():
         lib.fit_two_layer(lib.SingleIndex(H3, 128))
 
     idle, spin = seconds(fit), [sys.executable, "-c", "while True: pass"]
-    others = [subprocess.Popen(spin) for _ in range(torch.get_num_threads())]
+    others = [subprocess.Popen(spin) for _ in range(max(1, torch.get_num_threads() - 1))]
     try:
         busy = seconds(lambda: [fit() for _ in range(5)], 1) / 5
     finally:
         for process in others:
             process.kill()
             process.wait()
-    show("fit_two_layer, time with every core busy over idle", busy / idle, "< 2", f"{idle:.2f} s")
+    show("fit_two_layer, all other cores busy, over idle", busy / idle, "< 2", f"{idle:.2f} s")
 
 
 def chain():

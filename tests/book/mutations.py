@@ -26,6 +26,12 @@ MUTATIONS = {
         "return first + first",
         chapter("05-batch-reuse"),
     ),
+    "the paper's activations learn h3": (
+        "recipes.py",
+        "3: (1, 0.05, 0.1)",
+        "3: (1, 0.05, 0)",
+        probe("paper_h3"),
+    ),
     "the control without reuse is matched": (
         "two_layer/rules.py",
         "return 2 * step.gradient(step.z)",

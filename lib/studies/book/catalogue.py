@@ -18,6 +18,7 @@ from lib.studies.book import (
     joint_training,
     layerwise,
     multi_index,
+    paper_recipe,
     plain_training,
     recovery,
     sample_counts,
@@ -29,6 +30,7 @@ from lib.studies.table import Table, read_table
 
 STUDIES: dict[str, Study] = {
     **recovery.STUDIES,
+    **paper_recipe.STUDIES,
     **sample_counts.STUDIES,
     **plain_training.STUDIES,
     **layerwise.STUDIES,

@@ -64,9 +64,12 @@ def drift(
     device: checks.Device = "cpu",
     **changes: Any,
 ) -> Drift:
-    """The drift in weak recovery, at each overlap in [-0.995, 0.995]. It hardly depends on d.
+    """The drift in weak recovery, at each overlap in [-0.995, 0.995].
 
-    With a ``recipe``, the results have a last axis for its neurons. ``a`` is the sign of the
+    With a ``recipe``, the results have a last axis for its neurons, and allow for the rare large
+    steps that polynomial activations take at a finite ``d``. Otherwise d hardly matters.
+
+    ``a`` is the sign of the
     output weight: by default each neuron's own, and 1 for a lone neuron. ``by_power`` gets
     ``powers`` rows. The other arguments are those of :func:`simulate_overlap`.
 
@@ -86,7 +89,7 @@ def drift(
     )
     signs = neurons.signs if a is None else torch.full_like(neurons.signs, a)
     (rule, gamma), flat = neurons.plan.step_at(0), kappa.flatten()
-    found = moments(neurons, rule, signs, flat)
+    found = moments(neurons, rule, signs, flat, 0.0 if neurons.lone else gamma)
     by_power = signal_by_power(neurons, rule, signs, flat, powers)
     shape = kappa.shape if neurons.lone else (*kappa.shape, len(signs))
     return Drift(

@@ -40,21 +40,31 @@ class Moments(NamedTuple):
     """``E[C**2 t**2]``."""
 
 
-def moments(neurons: Neurons, rule: Rule, signs: Tensor, overlaps: Tensor) -> Moments:
-    """The moments for neurons whose output weights have these ``signs``."""
+def moments(
+    neurons: Neurons, rule: Rule, signs: Tensor, overlaps: Tensor, gamma: float = 0.0
+) -> Moments:
+    """The moments for neurons whose output weights have these ``signs``.
+
+    A step has the squared length ``s = (gamma C)**2 / d``, and normalising divides by
+    ``sqrt(1 + s)``. The plain moments are right for small s. Given ``gamma``, they allow for the
+    rare step that is not small, which can do no more than turn a neuron through a right angle.
+    """
 
     def coefficients(z: Tensor, y: Tensor) -> Tensor:
         value = neurons.coefficient(
             rule, z.expand(len(y), -1, len(signs)), y * signs, neurons.d - 1
         )
-        return torch.stack([value, value * value])
+        root = (1 + (gamma * value) ** 2 / neurons.d).sqrt()
+        kept = value / root
+        # The loss of overlap, 1 - 1 / root, is s / 2 times the factor on value**2 here.
+        return torch.stack([kept, 2 * value * kept / (1 + root), kept * kept])
 
     for radius in _RADII:
         means, rim = _averages(neurons, coefficients, overlaps, radius, len(signs))
         if not means.isfinite().all():
             raise ValueError(f"The update overflows. Lower c (now {neurons.plan.recipe.c:g}).")
         if (rim[1] <= _NEGLIGIBLE * means[1, 0]).all():
-            return Moments(means[0, 1], means[1, 0], means[1, 2])
+            return Moments(means[0, 1], means[1, 0], means[2, 2])
     raise ValueError("The update's variance is infinite or out of reach. Use a bounded slope.")
 
 

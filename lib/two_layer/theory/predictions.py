@@ -26,6 +26,7 @@ from lib.two_layer.theory.neurons import (
 _PATH_POINTS = 48
 # For a network: how many overlaps the moments are tabulated at, and how many paths are followed.
 _TABLE_POINTS, _PATHS = 81, 4096
+_GAMMAS_PER_TABLE = 10  # the factor in gamma that one table covers
 # In one time step the drift may move an overlap this far, and itself change by this share.
 _MOST_MOVE, _MOST_CHANGE = 0.05, 0.5
 _LEAST_TIME_STEPS, _MOST_TIME_STEPS = 500, 100_000
@@ -141,7 +142,7 @@ def _network_path(neurons: Neurons, goal: float, share: float, seed: int) -> Pat
     # The table's overlaps crowd round the equator, on the scale of a random start.
     reach = math.asinh(HIGHEST_OVERLAP * d**0.5)
     grid = np.sinh(np.linspace(-reach, reach, _TABLE_POINTS)) / d**0.5
-    tables: dict[int, np.ndarray] = {}
+    tables: dict[tuple[int, int], np.ndarray] = {}
     generator, copies = seeds.numpy_stream(seed, "paths"), 1 + _PATHS // width
     kappa = random_overlaps(generator, d, copies, width)
 
@@ -150,9 +151,11 @@ def _network_path(neurons: Neurons, goal: float, share: float, seed: int) -> Pat
         if len(counts) > _MOST_TIME_STEPS:
             raise ValueError(f"{plan.budget:,} samples are too many to follow. Lower samples.")
         rule, gamma = plan.step_at(counts[-1])
-        if id(rule) not in tables:
-            tables[id(rule)] = np.stack(moments(neurons, rule, neurons.signs, torch.tensor(grid)))
-        signal, power, jitter = tables[id(rule)]
+        # The moments depend on gamma through rare steps only, so a table serves for a while.
+        key = id(rule), round(math.log(gamma / plan.recipe.gamma, _GAMMAS_PER_TABLE))
+        if key not in tables:
+            tables[key] = np.stack(moments(neurons, rule, neurons.signs, torch.tensor(grid), gamma))
+        signal, power, jitter = tables[key]
         speed = gamma * signal - gamma**2 / 2 * grid[:, None] * power
 
         cell = np.searchsorted(grid[1:-1], kappa), np.arange(width)

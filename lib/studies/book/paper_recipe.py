@@ -1,0 +1,134 @@
+"""Batch reuse with the paper's own random polynomial activations."""
+
+from typing import Any
+
+from lib import hermite, recipes
+from lib.metrics import overlap, relative_error
+from lib.studies.book.recovery import random_link
+from lib.studies.book.study import FIVE_SEEDS, Result, Study
+from lib.targets import SingleIndex
+from lib.two_layer.activations import RandomSigns
+from lib.two_layer.recipe import Recipe
+from lib.two_layer.theory.chain import simulate_overlap
+from lib.two_layer.training import fit_two_layer
+
+_H = hermite.basis
+LINKS = {
+    "h3": _H(3),
+    "h4": _H(4),
+    "h5": _H(5),
+    "h3 + h4": _H(3) + _H(4),
+    "0.7 h2 + h4": 0.7 * _H(2) + _H(4),
+    "random": random_link(1),  # degrees 2 to 4; the only one that played no part in tuning
+}
+
+# From the literal algorithm to the default recipe. Each entry adds its change to those above it.
+SWAPS: dict[str, dict[str, Any]] = {
+    "literal": {"batch_size": 1, "loss": "squared", "output_scale": 1e-6},
+    "correlation loss": {"loss": "correlation", "output_scale": 0.1},
+    "batches of 32": {"batch_size": 32},
+    "reuse throughout": {"strong_reuse": True},
+    "shared samples": {"held_out": 0},
+    "log cosh": {"activation": None, "c": 2, "gamma": 0.3, "bias_range": 7},
+    "fitted schedule": {"weak": None, "final_gamma": None, "batch_size": None},
+}
+
+
+def swapped(last: str) -> Recipe:
+    """The paper's recipe with every swap up to this one."""
+    recipe = recipes.paper(degree=3)
+    for name in list(SWAPS)[: list(SWAPS).index(last) + 1]:
+        recipe = recipe.replace(**SWAPS[name])
+    return recipe
+
+
+def _scores(link: hermite.Series, d: int, ratio: int, recipe: Recipe, seed: int) -> Result:
+    target = SingleIndex(link, d, seed=seed)
+    network = fit_two_layer(target, recipe=recipe, samples=ratio * d, seed=seed).network
+    overlaps = overlap(network, target).abs()
+    return {
+        "samples": ratio * d,
+        "error": relative_error(network, target),
+        "overlap": float(overlaps.max()),
+        "aligned": float((overlaps > 0.9).double().mean()),
+    }
+
+
+def paper_fit(link: str, d: int, ratio: int, reuse: bool, seed: int) -> Result:
+    """The paper's recipe, or its control, from ``ratio * d`` samples."""
+    recipe = recipes.paper(LINKS[link].degree).replace(reuse=reuse)
+    return _scores(LINKS[link], d, ratio, recipe, seed)
+
+
+def larger_top(reuse: bool, seed: int) -> Result:
+    """The same on h3 at d = 512, with larger r_2 and r_3, which the control gains from."""
+    recipe = recipes.paper(degree=3).replace(activation=RandomSigns((1, 0.15, 0.15)), c=0.3)
+    return _scores(LINKS["h3"], 512, 1500, recipe.replace(reuse=reuse), seed)
+
+
+def paper_swap(swap: str, ratio: int, seed: int) -> Result:
+    """One stop on the way from the literal algorithm to the default, on h3 at d = 128."""
+    return _scores(LINKS["h3"], 128, ratio, swapped(swap), seed)
+
+
+def paper_escape(d: int, reuse: bool, seed: int) -> Result:
+    """Samples until a quarter of the paper's neurons reach overlap 0.5 on h3, on the chain."""
+    recipe, budget = recipes.paper(degree=3).replace(reuse=reuse, weak=1, held_out=0), 3000 * d
+    run = simulate_overlap(_H(3), d, budget, recipe=recipe, stop_at=0.5, records=1000, seed=seed)
+    return {"samples": run.samples_to(0.5), "budget": budget}
+
+
+_BOTH = (True, False)
+_SIZES = (64, 128, 256, 512, 1024)
+
+STUDIES = {
+    "paper_h3": Study(
+        paper_fit,
+        {"link": "h3", "d": (256, 512, 1024), "ratio": 1500, "reuse": _BOTH},
+        ["d == 256 and reuse", "d == 512 and not reuse"],
+        seeds=FIVE_SEEDS,
+        tolerance=0.1,
+    ),
+    "paper_larger_top": Study(
+        larger_top, {"reuse": _BOTH}, ["reuse", "not reuse"], seeds=FIVE_SEEDS, tolerance=0.1
+    ),
+    "paper_curves": Study(
+        paper_fit,
+        [
+            {"link": "h3", "d": _SIZES, "ratio": (125, 250, 500, 1000), "reuse": True},
+            {"link": "h3", "d": (64, 128), "ratio": (250, 500, 1000, 2000, 4000), "reuse": False},
+            {"link": "h3", "d": 256, "ratio": (500, 1000, 2000, 4000), "reuse": False},
+            {"link": "h3", "d": 512, "ratio": (1000, 2000, 4000, 8000), "reuse": False},
+            {"link": "h3", "d": 1024, "ratio": (3000, 6000), "reuse": False},
+        ],
+        ["ratio == 1000 and reuse", "ratio == 2000 and not reuse"],
+        tolerance=0.1,
+    ),
+    "paper_links": Study(
+        paper_fit,
+        [
+            {"link": "h4", "d": (128, 256, 512), "ratio": 6000, "reuse": _BOTH},
+            {"link": ("h3 + h4", "0.7 h2 + h4", "random"), "d": 256, "ratio": 6000, "reuse": _BOTH},
+            {"link": "h5", "d": 64, "ratio": 12_000, "reuse": _BOTH},
+        ],
+        ["reuse", "not reuse"],
+        tolerance=0.2,
+    ),
+    "paper_escape": Study(
+        paper_escape,
+        [
+            {"d": (*_SIZES, 4096, 16384), "reuse": True},
+            {"d": _SIZES[:-1], "reuse": False},
+        ],
+        ["reuse", "not reuse"],
+    ),
+    "paper_swaps": Study(
+        paper_swap,
+        [
+            {"swap": list(SWAPS)[:2], "ratio": (250, 500, 1000)},
+            {"swap": list(SWAPS)[2:], "ratio": (30, 60, 125, 250, 500, 1000)},
+        ],
+        ["swap == 'batches of 32' and ratio == 1000", "swap == 'log cosh' and ratio == 250"],
+        tolerance=0.1,
+    ),
+}
