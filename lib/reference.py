@@ -30,7 +30,7 @@ Rows = tuple[Tensor, Tensor]
 
 
 def two_layers(x: Tensor, w: Tensor, a: Tensor, b: Tensor, sigma: Function) -> Tensor:
-    """Equation (3.1): ``f(x) = (1 / N) sum_j a_j sigma(w_j . x + b_j)``, for each row of x."""
+    """Equation (3.1): ``f(x) = (1 / N) sum_j a_j sigma(w_j . x + b_j)``."""
     return (a * sigma(x @ w.T + b)).mean(1)
 
 
@@ -49,7 +49,8 @@ def batch_reuse(
 ) -> Function:
     """Algorithm 1 of the batch-reuse paper. Returns the prediction function.
 
-    Phase I draws from ``batches`` and Phase II fits ``fresh``. ``penalty`` is the paper's lambda.
+    Phase I draws from ``batches``, and Phase II fits ``fresh``.
+    ``penalty`` is the paper's lambda.
     """
     x, y = fresh
     # Initialise w_j uniformly on the sphere, and a_j uniformly on +-r_a.
@@ -70,11 +71,11 @@ def phase_one(
     eta: Sequence[float],
     xi: Sequence[float],
 ) -> Tensor:
-    """Normalised SGD on the first layer. ``eta`` has one rate a step, and ``xi`` one a pair.
+    """Normalised SGD. ``eta`` has one rate a step, and ``xi`` one number a pair.
 
-    A batch's squared errors are summed; the paper's batches hold one sample. The interpolation and
-    normalisation that the paper writes before an even step stand here after an odd one. That is
-    the same sequence, and leaves the last w normalised too.
+    A batch's squared errors are summed; the paper's batches hold one sample. The paper
+    interpolates and normalises before an even step, and this does so after an odd one.
+    That is the same sequence, and leaves the last w normalised too.
     """
     for t in range(len(eta)):
         if t % 2 == 0:
@@ -84,7 +85,8 @@ def phase_one(
         w = w.detach().requires_grad_()
         loss = ((two_layers(x, w, a, torch.zeros_like(a), sigma) - y) ** 2).sum()
         (gradient,) = torch.autograd.grad(loss, w)
-        spherical = gradient - (gradient * start).sum(1, keepdim=True) * start  # as in the proof
+        # As in the proof, both steps project at the start of their pair.
+        spherical = gradient - (gradient * start).sum(1, keepdim=True) * start
         w = w.detach() - eta[t] * spherical
         if t % 2 == 1:
             w = w - xi[t // 2] * (w - start)  # interpolate
@@ -95,7 +97,7 @@ def phase_one(
 def phase_two(
     x: Tensor, y: Tensor, w: Tensor, b: Tensor, sigma: Function, penalty: float
 ) -> Tensor:
-    """Ridge regression: the a that minimises ``mean((f(x) - y)**2) + penalty * |a|**2``."""
+    """The a that minimises ``mean((f(x) - y)**2) + penalty * |a|**2``."""
     features = sigma(x @ w.T + b) / len(w)  # f(x) = features @ a
     curvature = features.T @ features / len(y) + penalty * torch.eye(len(w)).to(x)
     return torch.linalg.solve(curvature, features.T @ y / len(y))
@@ -116,13 +118,13 @@ class Theta(NamedTuple):
 
 
 def three_layers(x: Tensor, theta: Theta, sigma: Function) -> Tensor:
-    """Equation (1): ``h(x) = g(x) + c . relu(a g(x) + b)``, with ``g(x) = u . sigma(V x + s)``."""
+    """Equation (1): ``h = g + c . relu(a g + b)``, with ``g = u . sigma(V x + s)``."""
     g = sigma(x @ theta.V.T + theta.s) @ theta.u
     return g + torch.relu(g[:, None] * theta.a + theta.b) @ theta.c
 
 
 def three_layers_start(d: int, m1: int, m2: int, generator: Generator) -> Theta:
-    """The initialisation, with Student's t of 10 degrees of freedom for b, as Remark 1 allows."""
+    """The initialisation. b is Student's t of 10 degrees of freedom (Remark 1)."""
 
     def normal(*shape: int) -> Tensor:
         return torch.randn(shape, generator=generator, dtype=torch.float64)
