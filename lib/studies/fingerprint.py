@@ -27,16 +27,16 @@ def fingerprint(function: Any, version: str | int | None = None) -> str:
     inner = function.func if isinstance(function, functools.partial) else function
     name = getattr(inner, "__name__", type(inner).__name__)
     if version is None:
-        version = digest(repr(_Reader(getattr(inner, "__module__", "")).describe(function)))
+        version = digest(repr(_Reader(getattr(inner, "__module__", ""), {}).describe(function)))
     return f"{name} {version}"
 
 
 class _Reader:
     """Turns an object into nested lists of strings, visiting each of its parts once."""
 
-    def __init__(self, home: str) -> None:
+    def __init__(self, home: str, seen: dict[int, tuple[int, Any]]) -> None:
         self.home = home
-        self.seen: dict[int, tuple[int, Any]] = {}  # holding a value keeps its id from reuse
+        self.seen = dict(seen)  # by id: each part's number, and the part, which keeps its id taken
 
     def follows(self, module: str) -> bool:
         package = module.partition(".")[0]
@@ -54,12 +54,14 @@ class _Reader:
             return f"the same as part {self.seen[id(value)][0]}"
         self.seen[id(value)] = len(self.seen), value
         if isinstance(value, set | frozenset):
-            return sorted(repr(_Reader(self.home).describe(item)) for item in value)
+            # A set has no order, so each item is read as if it came first.
+            return sorted(repr(_Reader(self.home, self.seen).describe(item)) for item in value)
         return self.describe(self.parts(value))
 
     def parts(self, value: Any) -> tuple[Any, ...] | str:
         if isinstance(value, torch.Tensor):
-            return str(value.dtype), value.detach().cpu().to(torch.complex128).numpy()
+            entries = value.detach().to_dense().cpu().contiguous().reshape(-1)
+            return str(value.dtype), tuple(value.shape), entries.view(torch.uint8).numpy()
         if isinstance(value, dict | list | tuple):
             items = tuple(value.items() if isinstance(value, dict) else value)
             return items if type(value) in (dict, list) else (type(value), items)

@@ -27,6 +27,11 @@ def with_rate(holder, rate):
     return holder
 
 
+def in_a_cycle(setting):
+    setting.others = {setting}
+    return setting
+
+
 HOLDERS = {
     "data frame": lambda value: pd.DataFrame({"a": [1, value]}),
     "tensor": lambda value: torch.tensor([1, value]),
@@ -37,6 +42,8 @@ HOLDERS = {
     "function attribute": lambda value: with_rate(lambda: 0, value),
     "module attribute": lambda value: with_rate(ModuleType("config"), value),
     "named tuple's fields": lambda value: namedtuple("Pair", ["a", f"b{value}"])(1, 2),
+    "tensor's shape": lambda value: torch.zeros(6, dtype=torch.bfloat16).view(value, -1).T,
+    "set in a cycle": lambda value: in_a_cycle(Setting(value)),
     "generator": np.random.default_rng,
     "recipe": lambda value: lib.Recipe(c=value),
     "target": lambda value: lib.SingleIndex(torch.tanh, 4, seed=value),
