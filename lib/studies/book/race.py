@@ -34,8 +34,8 @@ _POSITIVE_DRIFT = {  # samples / d, the sizes, and the _SETTINGS
 
 
 def _batch(method: str, d: int, most: int = 128) -> int:
-    """Large batches make a run quick. The larger a method's steps, the less it can afford them."""
-    return min(most, {"one pass": max(2, d // 32), "paper": max(32, d // 8)}.get(method, d // 8))
+    """For reuse. Large batches make a run quick, and the polynomials' small steps allow more."""
+    return min(most, max(32, d // 8) if method == "paper" else d // 8)
 
 
 def race_tuning(method: str, degree: int, seed: int) -> pd.DataFrame:
@@ -50,7 +50,8 @@ def race_tuning(method: str, degree: int, seed: int) -> pd.DataFrame:
         # A recipe from a small d can lean on luck that a large d lacks, so the preset is tried too.
         tried = [recipe, untuned] if method == "paper" and d == 8192 else [recipe]
         search = partial(tune, link, d, GOAL, keep_family=True, trials=250, seed=seed + d)
-        batch = _batch(method, d, most=1024)
+        once = method == "one pass"
+        batch = one_pass(degree, d)[0].batch_size if once else _batch(method, d, most=1024)
         found = [search(recipe=start, forecast=forecast, batch_size=batch) for start in tried]
         advice = min(found, key=lambda each: each.samples)
         recipe, family = advice.recipe, advice.recipe.activation
