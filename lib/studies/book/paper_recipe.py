@@ -1,5 +1,6 @@
 """Batch reuse with the paper's own random polynomial activations."""
 
+import dataclasses
 from typing import Any
 
 from lib import hermite, recipes
@@ -86,21 +87,24 @@ PROOFS_SIZES = (1, 0.05, 0.1, 0.002, 0.002)
 SMALL_ENOUGH_SIZES = (1, 0.05, 0.1, 2e-4, 2e-5)
 
 
-def _weak_recovery(sizes: tuple[float, ...], d: int, seed: int) -> Result:
-    recipe = recipes.paper(degree=3).replace(activation=RandomSigns(sizes))
-    recipe, budget = recipe.replace(weak=1, held_out=0), 1000 * d
-    run = simulate_overlap(_H(3), d, budget, recipe=recipe, stop_at=0.5, records=1000, seed=seed)
-    return {"samples": run.samples_to(0.5), "budget": budget}
+def _weak_recovery_recipe(sizes: tuple[float, ...]) -> Recipe:
+    return recipes.paper(degree=3).replace(activation=RandomSigns(sizes), weak=1, held_out=0)
 
 
 def theorem_two(d: int, seed: int) -> Result:
     """Weak recovery of h3 on the chain at degree 5, with constants too large for the theorem."""
-    return _weak_recovery(PROOFS_SIZES, d, seed)
+    recipe, budget = _weak_recovery_recipe(PROOFS_SIZES), 1000 * d
+    run = simulate_overlap(_H(3), d, budget, recipe=recipe, stop_at=0.5, records=1000, seed=seed)
+    return {"samples": run.samples_to(0.5), "budget": budget}
 
 
 def weak_recovery(d: int, seed: int) -> Result:
-    """The same with constants small enough that the drift stays positive, as Theorem 2 asks."""
-    return _weak_recovery(SMALL_ENOUGH_SIZES, d, seed)
+    """The same inside Theorem 2: of the neurons whose drift stays positive, half reach 0.5."""
+    recipe, budget = _weak_recovery_recipe(SMALL_ENOUGH_SIZES), 100 * d
+    run = simulate_overlap(_H(3), d, budget, recipe=recipe, seed=seed)
+    sizes = RandomSigns(SMALL_ENOUGH_SIZES).for_neurons(recipe.width, seed).coefficients
+    drifting = dataclasses.replace(run, overlap=run.overlap[:, sizes[1] * sizes[3] < 0])
+    return {"samples": drifting.samples_to(0.5, share=0.5), "budget": budget}
 
 
 def theorem_four(d: int, epsilon: float, seed: int) -> Result:
@@ -167,7 +171,9 @@ STUDIES = {
         ["reuse", "not reuse"],
     ),
     "theorem_two": Study(theorem_two, {"d": (64, 256, 1024, 4096, 16384)}, ["d == 256"]),
-    "weak_recovery": Study(weak_recovery, {"d": (64, 256, 1024, 4096, 16384)}, ["d == 256"]),
+    "weak_recovery": Study(
+        weak_recovery, {"d": (64, 256, 1024, 4096, 16384)}, ["d == 256"], version=2
+    ),
     "theorem_four": Study(
         theorem_four,
         {"d": (16, 64), "epsilon": (0.2, 0.1, 0.05)},

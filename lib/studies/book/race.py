@@ -129,6 +129,17 @@ def loss_error(method: str, d: int, seed: int, device: str = "cpu") -> Result:
     return {"error": _error(3, d, 200 * d, recipe, seed, device)}
 
 
+def absolute_samples(d: int, seed: int, device: str = "cpu") -> Result:
+    """The count of :func:`race_samples` on h3, for one pass on the absolute loss, told the link."""
+    # The best of sixteen settings, on other seeds. The h1 meets the sign's degree 1.
+    recipe = Recipe(reuse=False, loss="absolute", activation=hermite.basis(3) - hermite.basis(1))
+    recipe = recipe.replace(gamma=0.17, final_gamma=0.01, weak=0.15, bias_range=2)
+    recipe = recipe.replace(width=WIDTH, batch_size=_batch("absolute", d), held_out=0.03)
+    return first_to_pass(
+        lambda n: math.log(GOAL / _error(3, d, n, recipe, seed, device)), 20 * d, most=320 * d
+    )
+
+
 _SIZES = (64, 256, 1024, 4096, 16384)
 
 STUDIES = {
@@ -166,5 +177,8 @@ STUDIES = {
         [f"method == '{method}'" for method in _LOSSES],
         seeds=FIVE_SEEDS,
         tolerance=0.15,
+    ),
+    "absolute_samples": Study(
+        absolute_samples, {"d": _SIZES}, ["d == 256"], seeds=(10, 11, 12, 13, 14), tolerance=0.25
     ),
 }
