@@ -2,6 +2,8 @@
 
 from pathlib import Path
 
+import pandas as pd
+
 from lib import features, stein_residuals
 from lib.display import COLORS, band, figure, log_ticks
 from lib.display.style import render
@@ -9,7 +11,8 @@ from lib.studies import load
 
 top, bottom = axes = figure(2, height=6, yscale="log")
 
-race = load("race_samples").query("degree == 4").eval("cost = samples / d")
+race = pd.concat(map(load, ["race_samples", "race_far"]), ignore_index=True)
+race = race.query("degree == 4").eval("cost = samples / d")
 for method, name, label, place in (
     ("paper", "other", "each batch twice, the theorem's polynomials", (64, 4700)),
     ("one pass", "online", "each batch once", (330, 13)),
@@ -22,7 +25,7 @@ top.set(
     title="Two layers, finding one direction",
     xlabel="dimension $d$",
     ylabel="samples per dimension",
-    ylim=(6, 10_000),
+    ylim=(6, 15_000),
 )
 
 cubes = load("law").query("feature == 'quadratic' and link == 'z^3'")

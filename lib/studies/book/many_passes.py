@@ -67,10 +67,13 @@ CHANGES = (
 _FIRST_STEP = 1.0  # of an interpolated pair, which then keeps only a step of the usual size
 
 
-def walk(change: str, d: int, size: float, seed: int, device: str = "cpu") -> Result:
+def walk(
+    change: str, d: int, size: float, seed: int, device: str = "cpu", longer: int = 1
+) -> Result:
     """The rows with which 32 ReLUs find theta, at one stop between epochs and Algorithm 1.
 
     ``size`` is the step that is kept. A ``change`` with commas makes only those that it names.
+    ``longer`` multiplies the number of steps.
     """
     made = set(CHANGES[: CHANGES.index(change) + 1] if change in CHANGES else change.split(", "))
     start = TwoLayerNetwork(d, 32, activation=torch.relu, output_scale=1, seed=seed)
@@ -84,7 +87,7 @@ def walk(change: str, d: int, size: float, seed: int, device: str = "cpu") -> Re
     def margin(samples: float) -> float:
         x = torch.cat([batch(i) for i in range(math.ceil(samples / d))])[: round(samples)]
         epochs = passes(x, basis(3)(x[:, 0]), d, seeds.stream(seed, "passes"))  # theta is an axis
-        steps = math.ceil(samples / d) if "one pass" in made else round(100 * d**0.5)
+        steps = math.ceil(samples / d) if "one pass" in made else longer * round(100 * d**0.5)
         weights = {name: getattr(start, name).clone() for name in "wab"}
         rate = _FIRST_STEP if "interpolated" in made else size
         for rows in itertools.islice(itertools.chain.from_iterable(epochs), steps):
@@ -104,6 +107,7 @@ def walk(change: str, d: int, size: float, seed: int, device: str = "cpu") -> Re
 _SIZES = (32, 64, 128, 256, 512, 1024)
 
 _WALKED = (64, 128, 256, 512)
+_NO_REUSE = ("a tuned step, one pass", "normalised, one pass")
 
 STUDIES = {
     "walk_tuning": Study(
@@ -126,8 +130,24 @@ STUDIES = {
     ),
     "walk_far": Study(
         walk,
-        {"change": ("a tuned step", "a tuned step, one pass"), "d": 1024, "size": 1.0},
+        {"change": "a tuned step", "d": 1024, "size": 1.0},
         [],  # a cell takes minutes, and the probes of "walk" run the same function
+    ),
+    "walk_once": Study(
+        walk,
+        {"change": _NO_REUSE, "d": _WALKED, "size": (0.3, 0.1, 0.6)},
+        [f"change == '{change}'" for change in _NO_REUSE],
+        seeds=FIVE_SEEDS,
+        tolerance=0.2,
+    ),
+    "walk_longer": Study(
+        walk,
+        [
+            {"change": "normalised", "d": _WALKED, "size": 0.01, "longer": 10},
+            {"change": "ordinary epochs", "d": _WALKED[:3], "size": 0.1, "longer": 10},
+        ],
+        ["change == 'normalised'", "change == 'ordinary epochs'"],
+        tolerance=0.2,
     ),
     "pass_race": Study(
         pass_race,

@@ -25,7 +25,7 @@ _BURST_STEPS, _BURST_SIZE = 300, 2.2
 # A long search on the overlaps of 64 neurons found these, for each degree and d.
 _SAMPLES_OVER_D = {
     3: {64: 7.5, 256: 8.9, 1024: 16, 4096: 38, 16384: 93, 65536: 310},
-    4: {64: 9.5, 128: 11, 256: 15, 512: 26, 1024: 63, 2048: 180, 4096: 540, 16384: 5600},
+    4: {64: 9.5, 128: 11, 256: 15, 512: 26, 1024: 63, 2048: 180, 4096: 540, 16384: 5500},
 }
 _OVERLAPS = {
     (3, 64): (0.61, 0.76, 0.8, 0.93, 0.97, 0.98, 0.98),
@@ -41,7 +41,7 @@ _OVERLAPS = {
     (4, 1024): (0.22, 0.46, 0.38, 0.45, 0.66, 0.96, 0.991),
     (4, 2048): (0.28, 0.34, 0.22, 0.25, 0.39, 0.5, 0.98),
     (4, 4096): (0.18, 0.2, 0.21, 0.24, 0.25, 0.36, 0.98),
-    (4, 16384): (0.13, 0.072, 0.13, 0.14, 0.15, 0.29, 0.98),
+    (4, 16384): (0.196, 0.115, 0.105, 0.106, 0.137, 0.124, 0.79),
 }
 _STEPS = {
     (3, 64): (9.3, 2.5, 1.2, 0.98, 0.93, 0.87, 0.96),
@@ -57,7 +57,7 @@ _STEPS = {
     (4, 1024): (38, 2.5, 1.3, 0.95, 0.52, 0.55, 0.71),
     (4, 2048): (15, 3.5, 1.3, 1.2, 0.97, 0.62, 0.47),
     (4, 4096): (24, 3.2, 1.2, 0.84, 0.96, 0.71, 0.36),
-    (4, 16384): (44, 3.6, 0.71, 0.89, 0.56, 0.57, 0.48),
+    (4, 16384): (6.77, 1.83, 1.27, 1.22, 0.992, 1.63, 0.139),
 }
 
 
@@ -98,13 +98,17 @@ class _OnTimetable(Polynomial):
             return -step * y * torch.eye(*z.shape).to(z)
         time = (self.elapsed - plan.burst) / (1 - plan.burst)
         q = math.sqrt(expit(np.interp(time, TIMES, self.log_odds)))
-        h = hermite.table(z, k)
-        # The addition formula splits h_k(theta . x) into orthogonal parts, with these variances.
-        parts = [math.comb(k, j) * q ** (2 * j) * (1 - q**2) ** (k - j) for j in range(k)]
-        variance = h[..., :k].square() @ z.new_tensor(parts)
+        h = [torch.ones_like(z), z]  # stacking these, as hermite.table does, slows a run by 30%
+        for j in range(1, k):
+            h.append(torch.addcmul(-math.sqrt(j) * h[j - 1], z, h[j]) / math.sqrt(j + 1))
+        variance = torch.zeros_like(z)
+        for j in range(k):  # the addition formula splits h_k(theta . x) into orthogonal parts
+            variance.addcmul_(
+                h[j], h[j], value=math.comb(k, j) * q ** (2 * j) * (1 - q**2) ** (k - j)
+            )
         step = math.exp(np.interp(time, TIMES, self.log_steps))
         size = step * math.sqrt(k) * (1 - q**2) * q ** (k - 2)  # the best one, where step is 1
-        return size * (y - q**k * h[..., k]) * h[..., k - 1] / variance
+        return torch.add(y, h[k], alpha=-(q**k)) * h[k - 1] * (size / variance)
 
 
 def one_pass(degree: int, d: int) -> tuple[Recipe, float]:

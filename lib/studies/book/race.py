@@ -158,6 +158,10 @@ STUDIES = {
         tolerance=0.25,
         version=2,
     ),
+    # Three seeds and no probes, since a count takes up to an hour.
+    "race_far": Study(
+        race_samples, {"method": METHODS[:2], "degree": 4, "d": 16384}, [], version=2
+    ),
     "race_error": Study(
         race_error,
         [
