@@ -135,7 +135,7 @@ STUDIES = {
     ),
     "walk_once": Study(
         walk,
-        {"change": _NO_REUSE, "d": _WALKED, "size": (0.3, 0.1, 0.6)},
+        {"change": _NO_REUSE, "d": _WALKED, "size": (0.3, 0.1, 0.6, 1.0)},
         [f"change == '{change}'" for change in _NO_REUSE],
         seeds=FIVE_SEEDS,
         tolerance=0.2,
