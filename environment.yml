@@ -17,6 +17,7 @@ dependencies:
   - joblib
   - filelock
   - cloudpickle
+  - lazy-loader
   - jupyter-book>=1.0.4,<2
   - sphinx-book-theme=1.2.0
   - jupyterlab

@@ -13,7 +13,6 @@ from lib._support.alerts import warn
 from lib._support.arrays import as_tensor, column_names, is_constant, named, rescaled
 from lib._support.modes import evaluating, own_modes
 from lib._support.rows import as_rows
-from lib.multi_index import MultiIndex
 from lib.targets import Data, Hierarchical, SingleIndex, Target
 
 Predictor = Callable[[Tensor], Any]
@@ -23,7 +22,7 @@ _FLOATS_PER_TEST_POINT = 8  # its prediction, truth and weight, and what is comp
 
 
 @own_modes
-def overlap(weights: Any, target: SingleIndex | MultiIndex | Any) -> Tensor:
+def overlap(weights: Any, target: SingleIndex | Any) -> Tensor:
     """The cosine between each weight vector (the last axis) and ``theta``.
 
     ``weights`` may be a two-layer network, and ``target`` may be a direction. For a
@@ -34,12 +33,13 @@ def overlap(weights: Any, target: SingleIndex | MultiIndex | Any) -> Tensor:
     """
     w = rescaled(as_tensor("weights", getattr(weights, "w", weights)))
     theta = rescaled(as_tensor("theta", getattr(target, "theta", target))).to(w)
-    if (theta.shape[1:] if isinstance(target, MultiIndex) else theta.shape) != w.shape[-1:]:
+    several = isinstance(target, Target) and theta.ndim == 2
+    if (theta.shape[1:] if several else theta.shape) != w.shape[-1:]:
         raise ValueError(f"weights have shape {tuple(w.shape)}, but theta {tuple(theta.shape)}.")
     lengths = w.norm(dim=-1) * theta.norm()
     if not lengths.all():
         raise ValueError("A zero vector has no overlap.")
-    if isinstance(target, MultiIndex):
+    if several:
         return (w @ target.theta.to(w).T).norm(dim=-1) / w.norm(dim=-1)
     return w @ theta / lengths
 

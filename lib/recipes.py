@@ -7,8 +7,7 @@ from lib.three_layer.monomials import dimension
 from lib.three_layer.recipe import ThreeLayerRecipe
 from lib.three_layer.solvers import ConjugateGradient, Ridge
 from lib.two_layer.activations import RandomSigns
-from lib.two_layer.recipe import Recipe
-from lib.two_layer.theory.neurons import LONE
+from lib.two_layer.recipe import LONE, Recipe
 
 __all__ = ["algorithm_one", "default", "layerwise", "lone_neuron", "paper", "theorem_one", "wide"]
 

@@ -14,7 +14,7 @@ import lib, lib.display
 assert "site" in lib.__file__ and lib.information_exponent(lib.hermite.basis(3)) == 3
 assert len(lib.studies.load("reuse_scaling")) > 0
 from lib.studies.book.study import Study
-lib.studies.STUDIES["toy"] = Study(lambda seed: seed, {}, [])
+lib.studies.STUDIES["toy"] = Study(lambda seed: seed, {}, range(3))
 lib.studies.remake("toy")
 assert len(lib.studies.load("toy", "tables")) == 3 and not list(pathlib.Path("site").rglob("toy*"))
 import os; os.environ["LIB_BOOK_BUILD"] = "1"
@@ -64,6 +64,7 @@ def test_imports_run_downward(path):
     own = path.relative_to(ROOT / "lib").with_suffix("").parts[0]
     level = next(i for i, layer in enumerate(LAYERS) if own in layer)
     allowed = {own, *sum(LAYERS[:level], [])}
+    assert "lib" not in imported or "book" in path.parts, "only a study uses lib as a reader does"
     assert {name.split(".")[1] for name in imported if name.startswith("lib.")} <= allowed
     banned = ("dask", "distributed", "sklearn") + ("matplotlib", "ipywidgets") * (own != "display")
     general = not {"theory", "book", "__main__.py", "__init__.py"} & set(path.parts)

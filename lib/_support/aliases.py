@@ -1,7 +1,13 @@
-"""Other names for modules: the short ones, and those that released programs and pickles use."""
+"""Modules that load on first use, also under the names that released programs and pickles use."""
 
-import importlib
 import sys
+from collections.abc import Callable
+from importlib import import_module
+from importlib.abc import Loader
+from importlib.machinery import ModuleSpec
+from importlib.util import find_spec
+from types import ModuleType
+from typing import Any
 
 ALIASES = {
     "lib.activations": "lib.two_layer.activations",
@@ -20,8 +26,25 @@ ALIASES = {
 }
 
 
-def register_aliases() -> None:
-    for alias, name in ALIASES.items():
-        package, _, attribute = alias.rpartition(".")
-        sys.modules[alias] = importlib.import_module(name)
-        setattr(sys.modules[package], attribute, sys.modules[alias])
+def on_first_use(package: str, otherwise: Callable[[str], Any] | None = None) -> Any:
+    """A package's ``__getattr__``, so that ``package.module`` needs no import of its own."""
+
+    def find(name: str) -> Any:
+        if name.isidentifier() and not name.startswith("__") and find_spec(f"{package}.{name}"):
+            return import_module(f"{package}.{name}")
+        if otherwise is None:
+            raise AttributeError(f"module {package!r} has no attribute {name!r}")
+        return otherwise(name)
+
+    return find
+
+
+class _Aliases(Loader):
+    def find_spec(self, name: str, path: object, target: object = None) -> ModuleSpec | None:
+        return ModuleSpec(name, self) if name in ALIASES else None
+
+    def exec_module(self, module: ModuleType) -> None:
+        sys.modules[module.__name__] = import_module(ALIASES[module.__name__])
+
+
+sys.meta_path.append(_Aliases())

@@ -1,5 +1,6 @@
 """Sweeps, exponent fits, and in ``book`` the book's long studies."""
 
+from lib._support.aliases import on_first_use
 from lib.studies.book.catalogue import STUDIES, load, remake
 from lib.studies.book.race import entrant
 from lib.studies.scaling import Scaling, crossings, fit_exponent
@@ -17,3 +18,4 @@ __all__ = [
     "remake",
     "sweep",
 ]
+__getattr__ = on_first_use(__name__)

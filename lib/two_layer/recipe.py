@@ -161,6 +161,9 @@ class Recipe(Settings):
         return Plan(complete, budget, first, min(batch, first), schedule, (weak_rule, strong_rule))
 
 
+LONE = Recipe(activation=SpreadLogCosh(0.5, 0.5), weak=1, batch_size=1)  # recipes.lone_neuron
+
+
 def default_budget(d: int) -> int:
     return max(200 * d, 20_000)
 

@@ -4,18 +4,17 @@ import math
 
 import torch
 
+import lib
 from lib import features, hermite
 from lib.studies.book.layerwise import make_target
-from lib.studies.book.study import Result, Study
-from lib.three_layer.theory.estimates import estimate_residuals
-from lib.three_layer.theory.stein import stein_residuals
+from lib.studies.book.study import Result
 
 
 def dense_stein(feature: str, link: str, d: int, seed: int, device: str = "cpu") -> Result:
     """Lemma 2's residuals for a dense random cubic, and for the sum of h3 as the control."""
     p = features.dense(d, 3, seed=seed) if feature == "dense" else features.hermite_sum(d, 3)
     g = {"z + z^2/2": lambda z: z + z**2 / 2, "tanh z": torch.tanh}[link]
-    found = estimate_residuals(g, p, d, 3, samples=200_000, seed=seed, device=device)
+    found = lib.estimate_residuals(g, p, d, 3, samples=200_000, seed=seed, device=device)
     errors = {f"{name}_error": found.errors[name] for name in ("top", "low")}
     return {"top": found.top, "low": found.low, **errors}
 
@@ -43,13 +42,13 @@ def stein_bound(feature: str, link: str, d: int, seed: int) -> Result:
         return {"residual": 3 * float(gram.norm()) / 2**0.5, "noise": 0.0, "bound": constant}
     if isinstance(p, features.Feature) and series is not None:
         mean, square = p.expectation(series.derivative()), p.expectation(series.derivative() ** 2)
-        found = stein_residuals(series, p)
+        found = lib.stein_residuals(series, p)
     else:
         chunks = ((p(x), weights) for x, weights in target.test_points(10**6, seed=seed))
         values, weights = map(torch.cat, zip(*chunks))
         slopes = torch.func.grad(lambda z: target.link(z).sum())(values)
         mean, square = (float(weights @ slopes**j / weights.sum()) for j in (1, 2))
-        found = stein_residuals(target.link, p, samples=10**6, seed=seed)
+        found = lib.stein_residuals(target.link, p, samples=10**6, seed=seed)
     # The paper's residuals are measured from the Gaussian slope, and the lemma's from E[g'(p)].
     across = max(0.0, found.top**2 - (found.alignment - found.slope) ** 2)
     return {
@@ -57,29 +56,3 @@ def stein_bound(feature: str, link: str, d: int, seed: int) -> Result:
         "noise": math.hypot(*(found.errors.get(name, 0.0) for name in ("top", "low"))),
         "bound": constant * math.sqrt(square - mean**2),
     }
-
-
-_TERMS, _NEAR = ("quadratic", "hermite", "parity"), (3, 6, 12, 24)
-
-STUDIES = {
-    "stein_bound": Study(
-        stein_bound,
-        [
-            {"feature": _TERMS, "link": ("z + z^2/2", "z^3"), "d": (*_NEAR, 96, 384, 1536)},
-            {"feature": "dense", "link": "z + z^2/2", "d": (*_NEAR, 96, 192)},
-            {"feature": "dense", "link": "z^3", "d": _NEAR},
-            {"feature": (*_TERMS, "dense"), "link": "tanh z", "d": _NEAR},
-        ],
-        [*(f"feature == '{name}'" for name in (*_TERMS, "dense")), "link == 'tanh z'"],
-        seeds=(0,),
-    ),
-    "dense_stein": Study(
-        dense_stein,
-        {
-            "feature": ("dense", "hermite"),
-            "link": ("z + z^2/2", "tanh z"),
-            "d": (6, 9, 12, 16, 24),
-        },
-        ["feature == 'dense'", "feature == 'hermite' and link == 'tanh z'"],
-    ),
-}

@@ -4,15 +4,11 @@ from functools import cache
 
 import torch
 
+import lib
 from lib._support.functions import Link
 from lib.hermite import basis
-from lib.metrics import relative_error
-from lib.studies.book.study import FIVE_SEEDS, Result, Study
-from lib.targets import SingleIndex
-from lib.two_layer.recipe import Recipe
+from lib.studies.book.study import Result
 from lib.two_layer.theory import tuning
-from lib.two_layer.theory.learning_curve import predict_error
-from lib.two_layer.training import fit_two_layer
 
 UNSEEN: dict[str, Link] = {
     "z³": lambda z: z**3,
@@ -34,27 +30,29 @@ SLOW: dict[str, Link] = {
 _GOAL = 0.05
 
 
-def _trained(link: Link, d: int, samples: int, seed: int, noise: float, recipe: Recipe) -> float:
-    target = SingleIndex(link, d, noise=noise, seed=seed, standardize=True)
-    fit = fit_two_layer(target, recipe=recipe, samples=samples, seed=seed)
-    return relative_error(fit.network, target, samples=20_000)
+def _trained(
+    link: Link, d: int, samples: int, seed: int, noise: float, recipe: lib.Recipe
+) -> float:
+    target = lib.SingleIndex(link, d, noise=noise, seed=seed, standardize=True)
+    fit = lib.fit_two_layer(target, recipe=recipe, samples=samples, seed=seed)
+    return lib.relative_error(fit.network, target, samples=20_000)
 
 
 @cache
 def _predicted(link: str, d: int, ratio: int, noise: float) -> float:
-    standard = SingleIndex(UNSEEN[link], d, standardize=True).link
-    return predict_error(standard, d, ratio * d, noise=noise)
+    standard = lib.SingleIndex(UNSEEN[link], d, standardize=True).link
+    return lib.predict_error(standard, d, ratio * d, noise=noise)
 
 
 def error_forecast(link: str, d: int, ratio: int, noise: float, seed: int) -> Result:
     """The default trainer's test error on a link of variance 1, beside its prediction."""
-    error = _trained(UNSEEN[link], d, ratio * d, seed, noise, Recipe())
+    error = _trained(UNSEEN[link], d, ratio * d, seed, noise, lib.Recipe())
     return {"error": error, "predicted": _predicted(link, d, ratio, noise)}
 
 
 @cache
 def _advice(link: str, d: int) -> tuple[tuning.Advice, tuning.Advice]:
-    given = tuning.as_given(SLOW[link], d, Recipe(), _GOAL)
+    given = tuning.as_given(SLOW[link], d, lib.Recipe(), _GOAL)
     return given, tuning.tuned(SLOW[link], given, _GOAL)
 
 
@@ -66,32 +64,6 @@ def tuned_recipe(link: str, d: int, seed: int) -> Result:
         "samples": samples,
         "default_needs": given.samples,
         "error": _trained(SLOW[link], d, samples, seed, 0, tuned.recipe),
-        "default": _trained(SLOW[link], d, samples, seed, 0, Recipe()),
-        "default_budget": _trained(SLOW[link], d, 200 * d, seed, 0, Recipe()),
+        "default": _trained(SLOW[link], d, samples, seed, 0, lib.Recipe()),
+        "default_budget": _trained(SLOW[link], d, 200 * d, seed, 0, lib.Recipe()),
     }
-
-
-STUDIES = {
-    "error_forecast": Study(
-        error_forecast,
-        [
-            {"link": tuple(UNSEEN), "d": d, "ratio": ratios, "noise": noise}
-            for d, ratios, noise in (
-                (128, (6, 12, 25, 50, 100, 200, 400), 0.0),
-                (512, (10, 40, 160), 0.0),
-                (128, (25, 100), 0.5),
-                (24, (25, 100), 0.0),
-            )
-        ],
-        ["link == 'h₃ − h₂/2' and ratio == 100"],
-        seeds=FIVE_SEEDS,
-        tolerance=0.05,
-    ),
-    "tuned_recipes": Study(
-        tuned_recipe,
-        {"link": tuple(SLOW), "d": 128},
-        ["link == 'sin 2z'"],
-        seeds=FIVE_SEEDS,
-        tolerance=0.1,
-    ),
-}

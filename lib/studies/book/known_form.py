@@ -5,11 +5,10 @@ import math
 import torch
 from torch import Tensor
 
+import lib
 from lib import features
 from lib._support import seeds
-from lib.metrics import relative_error
-from lib.studies.book.study import Result, Study, first_to_pass
-from lib.targets import Target
+from lib.studies.book.study import Result, first_to_pass
 from lib.training.adam import minimise
 
 _LEVEL, _STEPS = 0.05, 1000
@@ -17,7 +16,7 @@ _LEVEL, _STEPS = 0.05, 1000
 
 def student_error(d: int, samples: int, seed: int) -> float:
     """The test error of 2d units h3, trained by Adam with a fading penalty on their weights."""
-    target = Target(features.hermite_sum(d, 3, rotate=True, seed=seed), d)
+    target = lib.Target(features.hermite_sum(d, 3, rotate=True, seed=seed), d)
     x, y = target.sample(samples, seed=seed)
     w = seeds.normal(seeds.stream(seed, "student"), 2 * d, d).float().requires_grad_()
     a, penalties = torch.zeros(2 * d, requires_grad=True), iter(torch.linspace(0.1, 0, _STEPS))
@@ -30,7 +29,7 @@ def student_error(d: int, samples: int, seed: int) -> float:
         return (student(x) - y).square().mean() + next(penalties) * a.abs().sum() / d
 
     minimise(loss, [(w, 1), (a, 1)], learning_rate=0.4, steps=_STEPS)
-    return relative_error(student, target, tails=False)
+    return lib.relative_error(student, target, tails=False)
 
 
 def known_form(d: int, seed: int) -> Result:
@@ -38,8 +37,3 @@ def known_form(d: int, seed: int) -> Result:
     return first_to_pass(
         lambda n: math.log(_LEVEL / student_error(d, round(n), seed)), 2 * d * d, d**3
     )
-
-
-STUDIES = {
-    "known_form": Study(known_form, {"d": (16, 24, 32, 48, 64, 96)}, ["d == 16"], tolerance=0.15)
-}

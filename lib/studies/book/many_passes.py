@@ -7,13 +7,11 @@ from functools import cache
 import pandas as pd
 import torch
 
+import lib
 from lib._support import seeds
 from lib.hermite import basis
-from lib.metrics import overlap
-from lib.studies.book.study import FIVE_SEEDS, Quickest, Result, Study, first_to_pass
-from lib.targets import SingleIndex
-from lib.two_layer.descent import descend, passes, step
-from lib.two_layer.network import TwoLayerNetwork
+from lib.studies.book.study import Result, first_to_pass
+from lib.two_layer.descent import passes, step
 
 FOUND = 0.8  # the best neuron's overlap; one that memorises its rows can pass 0.5 by chance
 _MOST_RUNGS = 6
@@ -21,16 +19,16 @@ _MOST_RUNGS = 6
 
 def _leader(d: int, samples: int | None, seed: int) -> pd.DataFrame:
     """The best overlap of 32 ReLUs, over ``100 sqrt(d)`` steps on batches of d rows."""
-    target = SingleIndex(basis(3), d, seed=seed)
-    start = TwoLayerNetwork(d, 32, activation=torch.relu, output_scale=1, seed=seed)
-    history = descend(
+    target = lib.SingleIndex(basis(3), d, seed=seed)
+    start = lib.TwoLayerNetwork(d, 32, activation=torch.relu, output_scale=1, seed=seed)
+    history = lib.descend(
         start.replace(b=torch.linspace(-1.5, 1.5, 32)).float(),
         target,
         learning_rate=3.2,
         steps=round(100 * d**0.5),
         batch_size=d,
         samples=samples,
-        watch=lambda network: overlap(network, target).abs().max(),
+        watch=lambda network: lib.overlap(network, target).abs().max(),
         seed=seed,
     ).history
     return pd.DataFrame({"step": history["step"], "overlap": history["watched"]})
@@ -76,7 +74,7 @@ def walk(
     ``longer`` multiplies the number of steps.
     """
     made = set(CHANGES[: CHANGES.index(change) + 1] if change in CHANGES else change.split(", "))
-    start = TwoLayerNetwork(d, 32, activation=torch.relu, output_scale=1, seed=seed)
+    start = lib.TwoLayerNetwork(d, 32, activation=torch.relu, output_scale=1, seed=seed)
     start = start.replace(b=torch.linspace(-1.5, 1.5, 32)).float().to(device)
 
     @cache
@@ -102,60 +100,3 @@ def walk(
         return float(overlaps.nan_to_num().abs().max()) - FOUND  # a run may diverge
 
     return first_to_pass(margin, start=8 * d, most=512 * d)
-
-
-_SIZES = (32, 64, 128, 256, 512, 1024)
-
-_WALKED = (64, 128, 256, 512)
-_NO_REUSE = ("a tuned step, one pass", "normalised, one pass")
-
-STUDIES = {
-    "walk_tuning": Study(
-        walk,
-        [
-            {"change": CHANGES[0], "d": _WALKED, "size": 0.1},
-            {"change": CHANGES[1:], "d": _WALKED, "size": (0.03, 0.1, 0.3, 1.0)},
-            {"change": "a tuned step", "d": _WALKED, "size": 3.0},  # to run past its best
-        ],
-        ["change == 'normalised' and size == 0.1"],
-        seeds=(100,),
-        tolerance=0.2,
-    ),
-    "walk": Study(
-        walk,
-        Quickest("walk_tuning", ["change", "d"], "size"),
-        [f"change == '{stop}'" for stop in ("ordinary epochs", "interpolated", "one pass")],
-        seeds=FIVE_SEEDS,
-        tolerance=0.2,
-    ),
-    "walk_far": Study(
-        walk,
-        {"change": "a tuned step", "d": 1024, "size": 1.0},
-        [],  # a cell takes minutes, and the probes of "walk" run the same function
-    ),
-    "walk_once": Study(
-        walk,
-        {"change": _NO_REUSE, "d": _WALKED, "size": (0.3, 0.1, 0.6, 1.0)},
-        [f"change == '{change}'" for change in _NO_REUSE],
-        seeds=FIVE_SEEDS,
-        tolerance=0.2,
-    ),
-    "walk_longer": Study(
-        walk,
-        [
-            {"change": "normalised", "d": _WALKED, "size": 0.01, "longer": 10},
-            {"change": "ordinary epochs", "d": _WALKED[:3], "size": 0.1, "longer": 10},
-        ],
-        ["change == 'normalised'", "change == 'ordinary epochs'"],
-        tolerance=0.2,
-    ),
-    "pass_race": Study(
-        pass_race,
-        {"method": ("reused", "fresh"), "d": _SIZES},
-        ["method == 'reused' and d == 64 and seed == 2", "method == 'fresh' and d == 64"],
-        seeds=FIVE_SEEDS,
-        tolerance=0.2,
-        version=2,
-    ),
-    "pass_ladder": Study(pass_ladder, {"d": _SIZES}, ["d == 64"], seeds=FIVE_SEEDS, tolerance=0.25),
-}

@@ -7,11 +7,9 @@ import pandas as pd
 import torch
 from torch import Tensor
 
+import lib
 from lib.hermite import basis
-from lib.metrics import relative_error
-from lib.multi_index import MultiIndex, subspace_overlap
-from lib.studies.book.study import FIVE_SEEDS, Result, Study
-from lib.two_layer.training import fit_two_layer
+from lib.studies.book.study import Result
 
 Links = dict[str, tuple[int, Callable[..., Tensor]]]  # each with its rank
 
@@ -30,19 +28,19 @@ PRODUCTS: Links = {
 def multi_index(target: str, d: int, reuse: bool, seed: int) -> Result:
     """The default two-layer trainer on a function of a few directions, from 400 d samples."""
     rank, link = EASY[target]
-    problem = MultiIndex(link, d, rank, seed=seed)
-    network = fit_two_layer(problem, samples=400 * d, reuse=reuse, seed=seed).network
-    found = subspace_overlap(network, problem)
-    error = relative_error(network, problem, samples=20_000)
+    problem = lib.MultiIndex(link, d, rank, seed=seed)
+    network = lib.fit_two_layer(problem, samples=400 * d, reuse=reuse, seed=seed).network
+    found = lib.subspace_overlap(network, problem)
+    error = lib.relative_error(network, problem, samples=20_000)
     return {"first": float(found[0]), "last": float(found[-1]), "error": error}
 
 
 def product_search(target: str, d: int, reuse: bool, seed: int) -> pd.DataFrame:
     """How well the worst of three directions is covered, over a run of 400 d samples."""
-    problem = MultiIndex(PRODUCTS[target][1], d, 3, seed=seed)
-    history = fit_two_layer(problem, samples=400 * d, reuse=reuse, seed=seed).history
+    problem = lib.MultiIndex(PRODUCTS[target][1], d, 3, seed=seed)
+    history = lib.fit_two_layer(problem, samples=400 * d, reuse=reuse, seed=seed).history
     snapshots = [4, 6, 8, 11, 15, 20, 28, 40]
-    worst = subspace_overlap(history["weights"][snapshots], problem).amin(1)
+    worst = lib.subspace_overlap(history["weights"][snapshots], problem).amin(1)
     return pd.DataFrame({"samples": history["samples"][snapshots], "overlap": worst.double()})
 
 
@@ -55,22 +53,4 @@ MULTI_INDEX = {name: (entry[0], partial(_on_axes, *entry)) for name, entry in EA
 
 
 def directions_found(weights: Tensor, rank: int) -> Tensor:
-    return subspace_overlap(weights, torch.eye(rank, weights.shape[-1]))
-
-
-STUDIES = {
-    "multi_index": Study(
-        multi_index,
-        {"target": tuple(EASY), "d": (32, 64, 128, 256), "reuse": (True, False)},
-        ["target == 'z1 z2 z3' and reuse", "target == 'z1 z2 z3' and not reuse"],
-        tolerance=0.05,
-        version=2,
-    ),
-    "product_search": Study(
-        product_search,
-        {"target": tuple(PRODUCTS), "d": (32, 64, 128, 256), "reuse": (True, False)},
-        ["target == 'z1 z2 z3' and reuse", "target == 'sign(z1 z2 z3)' and not reuse"],
-        seeds=FIVE_SEEDS,
-        tolerance=0.1,
-    ),
-}
+    return lib.subspace_overlap(weights, torch.eye(rank, weights.shape[-1]))

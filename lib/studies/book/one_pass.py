@@ -15,9 +15,9 @@ import torch
 from scipy.special import expit, logit
 from torch import Tensor
 
+import lib
 from lib import hermite
 from lib.two_layer.activations import Activation, Family, Polynomial, output_signs
-from lib.two_layer.recipe import Recipe
 
 TIMES = (0, 0.06, 0.3, 0.6, 0.8, 0.92, 1)  # as shares of the time after any burst
 _BURST_STEPS, _BURST_SIZE = 300, 2.2
@@ -111,7 +111,7 @@ class _OnTimetable(Polynomial):
         return torch.add(y, h[k], alpha=-(q**k)) * h[k - 1] * (size / variance)
 
 
-def one_pass(degree: int, d: int) -> tuple[Recipe, float]:
+def one_pass(degree: int, d: int) -> tuple[lib.Recipe, float]:
     """The recipe of the nearest size that was searched, and roughly the samples that it needs."""
     size = min(_SAMPLES_OVER_D[degree], key=lambda size: abs(math.log(size / d)))
     ratio = _SAMPLES_OVER_D[degree][size]
@@ -120,7 +120,7 @@ def one_pass(degree: int, d: int) -> tuple[Recipe, float]:
     if degree == 3 and d >= 4096:  # at a smaller d, a burst costs more samples than it saves
         batch = min(128, d // 64)
         burst = _BURST_STEPS * batch / (ratio * d)
-    recipe = Recipe(
+    recipe = lib.Recipe(
         activation=Timetable(degree, overlaps, steps, burst, _BURST_SIZE * math.sqrt(d)),
         reuse=False,
         batch_size=batch,

@@ -3,15 +3,11 @@
 import dataclasses
 from typing import Any
 
-from lib import hermite, recipes
-from lib.metrics import overlap, relative_error
+import lib
+from lib import hermite
 from lib.studies.book.recovery import random_link
-from lib.studies.book.study import FIVE_SEEDS, Result, Study
-from lib.targets import SingleIndex
+from lib.studies.book.study import Result
 from lib.two_layer.activations import RandomSigns
-from lib.two_layer.recipe import Recipe
-from lib.two_layer.theory.chain import simulate_overlap
-from lib.two_layer.training import fit_two_layer
 
 _H = hermite.basis
 LINKS = {
@@ -35,21 +31,21 @@ SWAPS: dict[str, dict[str, Any]] = {
 }
 
 
-def swapped(last: str) -> Recipe:
+def swapped(last: str) -> lib.Recipe:
     """The paper's recipe with every swap up to this one."""
-    recipe = recipes.paper(degree=3)
+    recipe = lib.recipes.paper(degree=3)
     for name in list(SWAPS)[: list(SWAPS).index(last) + 1]:
         recipe = recipe.replace(**SWAPS[name])
     return recipe
 
 
-def _scores(link: hermite.Series, d: int, ratio: int, recipe: Recipe, seed: int) -> Result:
-    target = SingleIndex(link, d, seed=seed)
-    network = fit_two_layer(target, recipe=recipe, samples=ratio * d, seed=seed).network
-    overlaps = overlap(network, target).abs()
+def _scores(link: hermite.Series, d: int, ratio: int, recipe: lib.Recipe, seed: int) -> Result:
+    target = lib.SingleIndex(link, d, seed=seed)
+    network = lib.fit_two_layer(target, recipe=recipe, samples=ratio * d, seed=seed).network
+    overlaps = lib.overlap(network, target).abs()
     return {
         "samples": ratio * d,
-        "error": relative_error(network, target),
+        "error": lib.relative_error(network, target),
         "overlap": float(overlaps.max()),
         "aligned": float((overlaps > 0.9).double().mean()),
     }
@@ -57,13 +53,13 @@ def _scores(link: hermite.Series, d: int, ratio: int, recipe: Recipe, seed: int)
 
 def paper_fit(link: str, d: int, ratio: int, reuse: bool, seed: int) -> Result:
     """The paper's recipe, or its ablation, from ``ratio * d`` samples."""
-    recipe = recipes.paper(LINKS[link].degree).replace(reuse=reuse)
+    recipe = lib.recipes.paper(LINKS[link].degree).replace(reuse=reuse)
     return _scores(LINKS[link], d, ratio, recipe, seed)
 
 
 def larger_top(reuse: bool, seed: int) -> Result:
     """The same on h3 at d = 512, with larger r_2 and r_3, which the ablation gains from."""
-    recipe = recipes.paper(degree=3).replace(activation=RandomSigns((1, 0.15, 0.15)), c=0.3)
+    recipe = lib.recipes.paper(degree=3).replace(activation=RandomSigns((1, 0.15, 0.15)), c=0.3)
     return _scores(LINKS["h3"], 512, 1500, recipe.replace(reuse=reuse), seed)
 
 
@@ -74,8 +70,10 @@ def paper_swap(swap: str, ratio: int, seed: int) -> Result:
 
 def paper_escape(d: int, reuse: bool, seed: int) -> Result:
     """Samples until a quarter of the paper's neurons reach overlap 0.5 on h3, on the chain."""
-    recipe, budget = recipes.paper(degree=3).replace(reuse=reuse, weak=1, held_out=0), 3000 * d
-    run = simulate_overlap(_H(3), d, budget, recipe=recipe, stop_at=0.5, records=1000, seed=seed)
+    recipe, budget = lib.recipes.paper(degree=3).replace(reuse=reuse, weak=1, held_out=0), 3000 * d
+    run = lib.simulate_overlap(
+        _H(3), d, budget, recipe=recipe, stop_at=0.5, records=1000, seed=seed
+    )
     return {"samples": run.samples_to(0.5), "budget": budget}
 
 
@@ -87,21 +85,23 @@ PROOFS_SIZES = (1, 0.05, 0.1, 0.002, 0.002)
 SMALL_ENOUGH_SIZES = (1, 0.05, 0.1, 2e-4, 2e-5)
 
 
-def _weak_recovery_recipe(sizes: tuple[float, ...]) -> Recipe:
-    return recipes.paper(degree=3).replace(activation=RandomSigns(sizes), weak=1, held_out=0)
+def _weak_recovery_recipe(sizes: tuple[float, ...]) -> lib.Recipe:
+    return lib.recipes.paper(degree=3).replace(activation=RandomSigns(sizes), weak=1, held_out=0)
 
 
 def theorem_two(d: int, seed: int) -> Result:
     """Weak recovery of h3 on the chain at degree 5, with constants too large for the theorem."""
     recipe, budget = _weak_recovery_recipe(PROOFS_SIZES), 1000 * d
-    run = simulate_overlap(_H(3), d, budget, recipe=recipe, stop_at=0.5, records=1000, seed=seed)
+    run = lib.simulate_overlap(
+        _H(3), d, budget, recipe=recipe, stop_at=0.5, records=1000, seed=seed
+    )
     return {"samples": run.samples_to(0.5), "budget": budget}
 
 
 def weak_recovery(d: int, seed: int) -> Result:
     """The same inside Theorem 2: of the neurons whose drift stays positive, half reach 0.5."""
     recipe, budget = _weak_recovery_recipe(SMALL_ENOUGH_SIZES), 100 * d
-    run = simulate_overlap(_H(3), d, budget, recipe=recipe, seed=seed)
+    run = lib.simulate_overlap(_H(3), d, budget, recipe=recipe, seed=seed)
     sizes = RandomSigns(SMALL_ENOUGH_SIZES).for_neurons(recipe.width, seed).coefficients
     drifting = dataclasses.replace(run, overlap=run.overlap[:, sizes[1] * sizes[3] < 0])
     return {"samples": drifting.samples_to(0.5, share=0.5), "budget": budget}
@@ -110,7 +110,7 @@ def weak_recovery(d: int, seed: int) -> Result:
 def theorem_four(d: int, epsilon: float, seed: int) -> Result:
     """From overlap 0.5 to ``1 - epsilon`` on h3, without reuse, at the step ``epsilon / 8``."""
     activation, budget = hermite.Series([0, *PROOFS_SIZES]), round(100 * d / epsilon)
-    run = simulate_overlap(
+    run = lib.simulate_overlap(
         _H(3),
         d,
         budget,
@@ -124,69 +124,3 @@ def theorem_four(d: int, epsilon: float, seed: int) -> Result:
     )
     arrived = run.overlap[-1] > 1 - epsilon
     return {"samples": run.samples_to(1 - epsilon), "stay": float(arrived.double().mean())}
-
-
-_BOTH = (True, False)
-_SIZES = (64, 128, 256, 512, 1024)
-
-STUDIES = {
-    "paper_h3": Study(
-        paper_fit,
-        {"link": "h3", "d": (256, 512, 1024), "ratio": 1500, "reuse": _BOTH},
-        ["d == 256 and reuse", "d == 512 and not reuse"],
-        seeds=FIVE_SEEDS,
-        tolerance=0.1,
-    ),
-    "paper_larger_top": Study(
-        larger_top, {"reuse": _BOTH}, ["reuse", "not reuse"], seeds=FIVE_SEEDS, tolerance=0.1
-    ),
-    "paper_curves": Study(
-        paper_fit,
-        [
-            {"link": "h3", "d": _SIZES, "ratio": (125, 250, 500, 1000), "reuse": True},
-            {"link": "h3", "d": (64, 128), "ratio": (250, 500, 1000, 2000, 4000), "reuse": False},
-            {"link": "h3", "d": 256, "ratio": (500, 1000, 2000, 4000), "reuse": False},
-            {"link": "h3", "d": 512, "ratio": (1000, 2000, 4000, 8000), "reuse": False},
-            {"link": "h3", "d": 1024, "ratio": (3000, 6000), "reuse": False},
-        ],
-        ["ratio == 1000 and reuse", "ratio == 2000 and not reuse"],
-        tolerance=0.1,
-    ),
-    "paper_links": Study(
-        paper_fit,
-        [
-            {"link": "h4", "d": (128, 256, 512), "ratio": 6000, "reuse": _BOTH},
-            {"link": ("h3 + h4", "0.7 h2 + h4", "random"), "d": 256, "ratio": 6000, "reuse": _BOTH},
-            {"link": "h5", "d": 64, "ratio": 12_000, "reuse": _BOTH},
-        ],
-        ["reuse", "not reuse"],
-        tolerance=0.2,
-    ),
-    "paper_escape": Study(
-        paper_escape,
-        [
-            {"d": (*_SIZES, 4096, 16384), "reuse": True},
-            {"d": _SIZES[:-1], "reuse": False},
-        ],
-        ["reuse", "not reuse"],
-    ),
-    "theorem_two": Study(theorem_two, {"d": (64, 256, 1024, 4096, 16384)}, ["d == 256"]),
-    "weak_recovery": Study(
-        weak_recovery, {"d": (64, 256, 1024, 4096, 16384)}, ["d == 256"], version=2
-    ),
-    "theorem_four": Study(
-        theorem_four,
-        {"d": (16, 64), "epsilon": (0.2, 0.1, 0.05)},
-        ["d == 16 and epsilon == 0.1"],
-        tolerance=0.03,
-    ),
-    "paper_swaps": Study(
-        paper_swap,
-        [
-            {"swap": list(SWAPS)[:2], "ratio": (250, 500, 1000)},
-            {"swap": list(SWAPS)[2:], "ratio": (30, 60, 125, 250, 500, 1000)},
-        ],
-        ["swap == 'batches of 32' and ratio == 1000", "swap == 'log cosh' and ratio == 250"],
-        tolerance=0.1,
-    ),
-}

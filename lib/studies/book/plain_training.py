@@ -3,22 +3,20 @@
 from contextlib import suppress
 from typing import Any
 
+import lib
 from lib import hermite
-from lib.metrics import relative_error
-from lib.studies.book.study import Result, Study
-from lib.targets import SingleIndex
-from lib.two_layer.plain import fit_plain
+from lib.studies.book.study import Result
 
 ONE_PASS_RATES = (0.4, 1.2, 2.4, 4.8, 9.6)
 
 
 def plain_training(method: str, d: int, ratio: int, seed: int, device: str = "cpu") -> Result:
     """A ReLU network on h3: 1,024 full-batch steps, or one pass of SGD at its best rate."""
-    target = SingleIndex(hermite.basis(3), d, seed=seed)
+    target = lib.SingleIndex(hermite.basis(3), d, seed=seed)
 
     def score(rate: float, **settings: Any) -> Result:
-        fit = fit_plain(target, samples=ratio * d, learning_rate=rate, seed=seed, **settings)
-        return {"error": relative_error(fit.network, target, samples=20_000), "rate": rate}
+        fit = lib.fit_plain(target, samples=ratio * d, learning_rate=rate, seed=seed, **settings)
+        return {"error": lib.relative_error(fit.network, target, samples=20_000), "rate": rate}
 
     if method == "full batch":
         return score(0.25, device=device)
@@ -31,9 +29,9 @@ def plain_training(method: str, d: int, ratio: int, seed: int, device: str = "cp
 
 def multi_pass(method: str, d: int, ratio: int, seed: int) -> Result:
     """Minibatch SGD on h3: 40 passes, one pass, or one pass over 40 times as many samples."""
-    target = SingleIndex(hermite.basis(3), d, seed=seed)
+    target = lib.SingleIndex(hermite.basis(3), d, seed=seed)
     epochs, more = {"40 passes": (40, 1), "one pass": (1, 1), "40 times the data": (1, 40)}[method]
-    fit = fit_plain(
+    fit = lib.fit_plain(
         target,
         samples=more * ratio * d,
         epochs=epochs,
@@ -41,28 +39,4 @@ def multi_pass(method: str, d: int, ratio: int, seed: int) -> Result:
         learning_rate=0.15,
         seed=seed,
     )
-    return {"error": relative_error(fit.network, target, samples=20_000)}
-
-
-STUDIES = {
-    "plain_training": Study(
-        plain_training,
-        {
-            "method": ("full batch", "online"),
-            "d": (16, 32, 64, 128),
-            "ratio": (8, 16, 32, 64, 128, 256),
-        },
-        ["method == 'full batch' and ratio == 128", "method == 'online' and ratio == 256"],
-        tolerance=0.1,
-    ),
-    "multi_pass": Study(
-        multi_pass,
-        {
-            "method": ("40 passes", "one pass", "40 times the data"),
-            "d": (16, 32, 64, 128, 256),
-            "ratio": 128,
-        },
-        ["method == '40 passes'", "method == 'one pass'", "method == '40 times the data'"],
-        tolerance=0.1,
-    ),
-}
+    return {"error": lib.relative_error(fit.network, target, samples=20_000)}

@@ -7,20 +7,17 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from lib import hermite, recipes
+import lib
+from lib import hermite
 from lib._support import checks
 from lib.studies.book.one_pass import one_pass
-from lib.studies.book.study import FIVE_SEEDS, TABLES, Result, Study, first_to_pass
+from lib.studies.book.study import TABLES, Result, first_to_pass
 from lib.studies.table import read_table
-from lib.tuning import tune
 from lib.two_layer.activations import Matched, RandomSigns, SpreadLogCosh
-from lib.two_layer.recipe import Recipe
-from lib.two_layer.simulation import simulate_network
 
 WIDTH, GOAL = 64, 0.1
 METHODS = ("paper", "one pass", "log cosh")
 _SETTINGS = ("c", "gamma", "final_gamma", "weak", "held_out", "bias_range", "penalty")
-_LOSSES = ("reuse", "absolute", "huber", "squared")
 # The tuner takes one pass from the largest size down. The race gives it a better recipe still.
 _TUNED_FOR_ONE_PASS = {3: (1024, 256, 64), 4: (512, 256, 128, 64)}
 # At a small d the polynomials do best with steps whose mean drag beats the signal, since the labels
@@ -41,15 +38,17 @@ def _batch(method: str, d: int, most: int = 128) -> int:
 def race_tuning(method: str, degree: int, seed: int) -> pd.DataFrame:
     """Tune a method at one d after another, each time from its recipe for the last."""
     link, rows = hermite.basis(degree), []
-    told = Recipe(reuse=False, activation=Matched(link), bias_range=0, penalty=1e-4, held_out=0.03)
+    told = lib.Recipe(
+        reuse=False, activation=Matched(link), bias_range=0, penalty=1e-4, held_out=0.03
+    )
     told = told.replace(gamma=0.6, final_gamma=0.2, weak=0.7)
-    starts = {"one pass": told, "paper": recipes.paper(degree), "log cosh": Recipe()}
+    starts = {"one pass": told, "paper": lib.recipes.paper(degree), "log cosh": lib.Recipe()}
     recipe = untuned = starts[method].replace(width=WIDTH)
     for d in _TUNED_FOR_ONE_PASS[degree] if method == "one pass" else (64, 512, 8192):
         forecast = d > (64 if method == "paper" else 1024)  # where real runs would take hours
         # A recipe from a small d can lean on luck that a large d lacks, so the preset is tried too.
         tried = [recipe, untuned] if method == "paper" and d == 8192 else [recipe]
-        search = partial(tune, link, d, GOAL, keep_family=True, trials=250, seed=seed + d)
+        search = partial(lib.tune, link, d, GOAL, keep_family=True, trials=250, seed=seed + d)
         once = method == "one pass"
         batch = one_pass(degree, d)[0].batch_size if once else _batch(method, d, most=1024)
         found = [search(recipe=start, forecast=forecast, batch_size=batch) for start in tried]
@@ -69,7 +68,7 @@ def _tuned() -> pd.DataFrame:
     return read_table(TABLES / "race_tuning.csv")
 
 
-def entrant(method: str, degree: int, d: int) -> tuple[Recipe, float]:
+def entrant(method: str, degree: int, d: int) -> tuple[lib.Recipe, float]:
     """A method's recipe in the race, and roughly the samples that it needs for an error of 0.1.
 
     The method is ``"one pass"``, ``"log cosh"`` or ``"paper"``, and the link is h3 or h4.
@@ -79,7 +78,7 @@ def entrant(method: str, degree: int, d: int) -> tuple[Recipe, float]:
     if method == "one pass":
         recipe, samples = one_pass(degree, d)
         return recipe.replace(width=WIDTH), samples
-    recipe = Recipe(width=WIDTH, batch_size=_batch(method, d), strong_reuse=method != "paper")
+    recipe = lib.Recipe(width=WIDTH, batch_size=_batch(method, d), strong_reuse=method != "paper")
     if method == "paper" and d >= _POSITIVE_DRIFT_FROM:
         ratio, sizes, values = _POSITIVE_DRIFT[degree]
         recipe = recipe.replace(activation=RandomSigns(sizes), standardize=False)
@@ -94,9 +93,13 @@ def entrant(method: str, degree: int, d: int) -> tuple[Recipe, float]:
     return recipe, row.samples * d / row.d
 
 
-def _error(degree: int, d: int, samples: float, recipe: Recipe, seed: int, device: str) -> float:
+def _error(
+    degree: int, d: int, samples: float, recipe: lib.Recipe, seed: int, device: str
+) -> float:
     link = hermite.basis(degree)
-    return simulate_network(link, d, round(samples), recipe=recipe, seed=seed, device=device).error
+    return lib.simulate_network(
+        link, d, round(samples), recipe=recipe, seed=seed, device=device
+    ).error
 
 
 def race_samples(method: str, degree: int, d: int, seed: int, device: str = "cpu") -> Result:
@@ -124,7 +127,7 @@ def race_error(
 
 def loss_error(method: str, d: int, seed: int, device: str = "cpu") -> Result:
     """The default recipe on h3 from ``200 d`` samples, with reuse, or in one pass of some loss."""
-    recipe = Recipe(width=WIDTH, batch_size=_batch(method, d), held_out=0.1)
+    recipe = lib.Recipe(width=WIDTH, batch_size=_batch(method, d), held_out=0.1)
     recipe = recipe if method == "reuse" else recipe.replace(reuse=False, loss=method)
     return {"error": _error(3, d, 200 * d, recipe, seed, device)}
 
@@ -132,57 +135,11 @@ def loss_error(method: str, d: int, seed: int, device: str = "cpu") -> Result:
 def absolute_samples(d: int, seed: int, device: str = "cpu") -> Result:
     """The count of :func:`race_samples` on h3, for one pass on the absolute loss, told the link."""
     # The best of sixteen settings, on other seeds. The h1 meets the sign's degree 1.
-    recipe = Recipe(reuse=False, loss="absolute", activation=hermite.basis(3) - hermite.basis(1))
+    recipe = lib.Recipe(
+        reuse=False, loss="absolute", activation=hermite.basis(3) - hermite.basis(1)
+    )
     recipe = recipe.replace(gamma=0.17, final_gamma=0.01, weak=0.15, bias_range=2)
     recipe = recipe.replace(width=WIDTH, batch_size=_batch("absolute", d), held_out=0.03)
     return first_to_pass(
         lambda n: math.log(GOAL / _error(3, d, n, recipe, seed, device)), 20 * d, most=320 * d
     )
-
-
-_SIZES = (64, 256, 1024, 4096, 16384)
-
-STUDIES = {
-    # A search takes minutes, and rounding changes its path. The race's probes run what it found.
-    "race_tuning": Study(race_tuning, {"method": METHODS, "degree": (4, 3)}, [], seeds=(100,)),
-    "race_samples": Study(
-        race_samples,
-        [
-            {"method": METHODS, "degree": 3, "d": _SIZES},
-            {"method": "log cosh", "degree": 4, "d": _SIZES},
-            {"method": "paper", "degree": 4, "d": _SIZES[:4]},
-            {"method": "one pass", "degree": 4, "d": (64, 128, 256, 512, 1024, 2048, 4096)},
-        ],
-        [f"method == '{method}' and d == 256" for method in METHODS],
-        seeds=FIVE_SEEDS,
-        tolerance=0.25,
-        version=2,
-    ),
-    # Three seeds and no probes, since a count takes up to an hour.
-    "race_far": Study(
-        race_samples, {"method": METHODS[:2], "degree": 4, "d": 16384}, [], version=2
-    ),
-    "race_error": Study(
-        race_error,
-        [
-            {"method": METHODS, "degree": 3, "ratio": 300, "d": (*_SIZES, 65536)},
-            {"method": METHODS[1:], "degree": 4, "ratio": 300, "d": (*_SIZES, 65536)},
-            {"method": "paper", "degree": 4, "ratio": 4000, "d": _SIZES},
-            {"method": "one pass", "degree": 4, "ratio": 4000, "d": _SIZES[2:]},
-        ],
-        [f"method == '{method}' and d == 256" for method in METHODS],
-        seeds=FIVE_SEEDS,
-        tolerance=0.25,
-        version=2,
-    ),
-    "loss_error": Study(
-        loss_error,
-        {"method": _LOSSES, "d": (256, 1024, 4096)},
-        [f"method == '{method}'" for method in _LOSSES],
-        seeds=FIVE_SEEDS,
-        tolerance=0.15,
-    ),
-    "absolute_samples": Study(
-        absolute_samples, {"d": _SIZES}, ["d == 256"], seeds=(10, 11, 12, 13, 14), tolerance=0.25
-    ),
-}

@@ -1,17 +1,17 @@
 """What a stored study consists of."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from inspect import signature
 from pathlib import Path
 from typing import Any
 
 from lib.studies.fingerprint import fingerprint
 from lib.studies.sweeps import Grid
-from lib.studies.table import read_table
+from lib.studies.table import Table, read_table
 
 TABLES = Path(__file__).parent / "tables"
-FIVE_SEEDS = (0, 1, 2, 3, 4)
 
 Result = dict[str, float]
 
@@ -48,27 +48,33 @@ class Quickest:
 
 @dataclass(frozen=True, repr=False)
 class Study:
-    """One sweep of the book: its function, grid and seeds.
+    """One sweep of the book. Its shipped table says which settings and seeds it runs.
 
-    Raise ``version`` when a change alters the results; the table is then refused until it is
-    remade. To catch a change that nobody declared, the tests recompute the first cell that each
-    query in ``probes`` finds: one for every method and every control. ``tolerance`` is how far,
-    in relative terms, their results may move between machines.
+    A ``grid`` or ``seeds`` given here take the table's place, which is how a study is first made,
+    or extended. Raise ``version`` when a change alters the results: the table is then refused
+    until it is remade.
     """
 
     function: Callable[..., Any]
-    grid: Grid | Quickest
-    probes: list[str]
-    seeds: tuple[int, ...] = (0, 1, 2)
-    tolerance: float = 0.01
+    grid: Grid | Quickest | None = None
+    seeds: Sequence[int] | None = None
     version: int = 1
 
     @property
     def made_by(self) -> str:
         return fingerprint(self.function, self.version)
 
-    def cells(self, folder: Path = TABLES) -> Grid:
-        return self.grid.cells(folder) if isinstance(self.grid, Quickest) else self.grid
+    def cells(self, name: str, folder: Path = TABLES) -> tuple[Grid, Sequence[int]]:
+        """The grid and the seeds of the study that has this name."""
+        shipped = Table(TABLES / f"{name}.csv")
+        shipped.read_if_there()
+        rows, settings = shipped.rows.values(), set(signature(self.function).parameters) - {"seed"}
+        grid = self.grid.cells(folder) if isinstance(self.grid, Quickest) else self.grid
+        if grid is None:
+            grid = [
+                {k: v for k, v in row.items() if k in settings and v is not None} for row in rows
+            ]
+        return grid, self.seeds or sorted({row["seed"] for row in rows})
 
     def __repr__(self) -> str:
-        return f"Study({self.made_by}, seeds={self.seeds})"
+        return f"Study({self.made_by})"

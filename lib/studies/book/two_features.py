@@ -3,12 +3,10 @@
 import torch
 from torch import Tensor
 
-from lib import baselines, features
+import lib
+from lib import features
 from lib._support import seeds
-from lib.metrics import relative_error
-from lib.studies.book.study import Result, Study
-from lib.targets import Target
-from lib.three_layer.monomials import dimension
+from lib.studies.book.study import Result
 
 
 class Bottleneck(torch.nn.Module):
@@ -29,7 +27,7 @@ class Bottleneck(torch.nn.Module):
         return torch.relu(self.features(x) @ self.a + self.b) @ self.c
 
 
-def two_feature_target(link: str, d: int, seed: int) -> Target:
+def two_feature_target(link: str, d: int, seed: int) -> lib.Target:
     """``g(p1, p2)`` for two quadratics, each on its own half of the coordinates."""
     p = features.quadratic(d // 2, rotate=True, seed=seed)
     g = {
@@ -37,27 +35,13 @@ def two_feature_target(link: str, d: int, seed: int) -> Target:
         "tanh 2p1 + |p2|": lambda u, v: torch.tanh(2 * u) + v.abs(),
         "p1 p2": lambda u, v: u * v,
     }[link]
-    return Target(lambda x: g(p(x[:, : d // 2]), p(x[:, d // 2 :])), d)
+    return lib.Target(lambda x: g(p(x[:, : d // 2]), p(x[:, d // 2 :])), d)
 
 
 def two_features(link: str, width: int, d: int, seed: int) -> Result:
     """A bottleneck of width 1 or 2, trained by Adam on 32 D samples of ``g(p1, p2)``."""
-    target, rows = two_feature_target(link, d, seed), 32 * dimension(d, 2)
-    fit = baselines.fit_adam(
+    target, rows = two_feature_target(link, d, seed), 32 * lib.dimension(d, 2)
+    fit = lib.baselines.fit_adam(
         Bottleneck(d, width, seed), target, samples=rows, steps=2000, seed=seed
     )
-    return {"error": relative_error(fit.network, target, samples=20_000)}
-
-
-STUDIES = {
-    "two_features": Study(
-        two_features,
-        {
-            "link": ("tanh 2(p1 + p2)", "tanh 2p1 + |p2|", "p1 p2"),
-            "width": (1, 2),
-            "d": (8, 16, 24),
-        },
-        ["link == 'tanh 2p1 + |p2|' and width == 1", "link == 'p1 p2' and width == 2"],
-        tolerance=0.15,
-    ),
-}
+    return {"error": lib.relative_error(fit.network, target, samples=20_000)}

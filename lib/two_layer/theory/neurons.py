@@ -15,12 +15,11 @@ from torch import Tensor
 from lib import quadrature
 from lib._support import checks
 from lib._support.functions import Elementwise, Link, as_function
-from lib.two_layer.activations import Activation, SpreadLogCosh, as_activation, output_signs
+from lib.two_layer.activations import Activation, as_activation, output_signs
 from lib.two_layer.losses import PULLS, Pull
-from lib.two_layer.recipe import Plan, Recipe
+from lib.two_layer.recipe import LONE, Plan, Recipe
 from lib.two_layer.rules import Rule, Step
 
-LONE = Recipe(activation=SpreadLogCosh(0.5, 0.5), weak=1, batch_size=1)
 _LONE_SETTINGS = ("reuse", "activation", "c", "gamma", "rule", "loss", "standardize")
 
 # A count is the time until this share of a network's neurons has arrived. Often only those with

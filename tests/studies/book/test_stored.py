@@ -14,55 +14,57 @@ from lib.studies.book import catalogue
 from lib.studies.book.plain_training import ONE_PASS_RATES
 from lib.studies.book.study import TABLES, Study
 from lib.studies.sweeps import keyed_cells
+from tests.studies.book.probes import PROBES
 
 SLOW = ("appendix_a", "error_parts", "'joint'", "'two layers'", "'perceptron'", "tuned_recipes")
 SLOW += ("paper_larger_top", "paper_links", "paper_h3d == 512", "full_batch", "extragradient")
 SLOW += ("joint_samples", "law_cubefeature == 'dense'")
-PROBES = [
+EVERY_PROBE = [
     pytest.param(name, probe, marks=[pytest.mark.slow] * any(s in name + probe for s in SLOW))
-    for name, study in STUDIES.items()
-    for probe in study.probes
+    for name, (_, probes) in PROBES.items()
+    for probe in probes
 ]
 # These approach 1, so it is their distance from 1 that must agree.
 LIKENESSES = ("correlation", "overlap", "first", "last")
 ARMS = ("method", "reuse", "feature", "width")
 
 
-def cells(study):
-    return pd.DataFrame(keyed_cells("", study.cells(), study.seeds).values())
+def cells(name):
+    return pd.DataFrame(keyed_cells("", *STUDIES[name].cells(name)).values())
 
 
 def probed(name, probe):
     """The settings and the stored results of a probe's cell."""
     table = load(name).drop(columns=["failure", "made_by"])
-    ends = table.drop_duplicates(
-        list(cells(STUDIES[name])), keep="last"
-    )  # of cells that are curves
+    ends = table.drop_duplicates(list(cells(name)), keep="last")  # of cells that are curves
     row = ends.query(probe).to_dict("records")[0]
-    return {key: row.pop(key) for key in cells(STUDIES[name])}, row
+    return {key: row.pop(key) for key in cells(name)}, row
 
 
 def agrees(name, found, stored):
     def distances(result):
         return {key: 1 - v if key in LIKENESSES else v for key, v in result.items()}
 
-    return distances(found) == pytest.approx(distances(stored), rel=STUDIES[name].tolerance)
+    return distances(found) == pytest.approx(distances(stored), rel=PROBES[name][0])
 
 
 def test_every_table_has_a_study():
-    assert {path.stem for path in TABLES.glob("*.csv")} == set(STUDIES)
+    assert {path.stem for path in TABLES.glob("*.csv")} == set(STUDIES) == set(PROBES)
 
 
 @pytest.mark.parametrize("name", STUDIES)
-def test_a_table_covers_its_grid(name):
-    table, expected = load(name), cells(STUDIES[name])
+def test_every_setting_has_every_seed_and_a_tuned_one_follows_its_tuning(name):
+    table, expected = load(name), cells(name)
     pd.testing.assert_frame_equal(
         table[expected.columns].drop_duplicates(ignore_index=True), expected
     )
     assert not table.failure.any()
+    seeds = sorted(set(table.seed))
+    first = 100 if "tuning" in name else 10 if name in ("refined_index", "absolute_samples") else 0
+    assert seeds == list(range(first, first + len(seeds))), "no seed may be left out"
 
 
-@pytest.mark.parametrize(("name", "probe"), PROBES)
+@pytest.mark.parametrize(("name", "probe"), EVERY_PROBE)
 def test_a_probe_recomputes(name, probe):
     settings, stored = probed(name, probe)
     found = STUDIES[name].function(**settings)
@@ -75,13 +77,13 @@ def test_the_probes_can_fail(name):
     if name == "race_far":  # too slow to probe, so it must run the code that race_samples probes
         assert STUDIES[name].made_by == STUDIES["race_samples"].made_by
         return
-    table, rows = load(name), [probed(name, probe) for probe in STUDIES[name].probes]
+    table, rows = load(name), [probed(name, probe) for probe in PROBES[name][1]]
     for arm in set(ARMS) & set(table) if "tuning" not in name else ():
         assert {settings[arm] for settings, _ in rows} == set(table[arm]), f"an unprobed {arm}"
     for key in set(table) & {"error", *LIKENESSES}:
         useless = 1.0 if key == "error" else 0.0  # a constant, or a feature found by chance
         assert not all(agrees(name, {**stored, key: useless}, stored) for _, stored in rows), key
-    assert STUDIES[name].tolerance <= 0.25
+    assert PROBES[name][0] <= 0.25
 
 
 def test_a_table_from_another_version_is_refused(monkeypatch):
@@ -110,7 +112,7 @@ def test_the_command_lists_remakes_and_refuses(tmp_path, monkeypatch, capsys):
     monkeypatch.setattr("sys.argv", ["studies"])
     main()
     assert [line.split()[0] for line in capsys.readouterr().out.splitlines()] == list(STUDIES)
-    monkeypatch.setitem(STUDIES, "toy", Study(lambda d, seed: 6 / d, {"d": [2]}, [], (0,)))
+    monkeypatch.setitem(STUDIES, "toy", Study(lambda d, seed: 6 / d, {"d": [2]}, (0,)))
     monkeypatch.setattr("sys.argv", ["studies", "toy", "--folder", str(tmp_path)])
     main()
     assert load("toy", tmp_path).value.tolist() == [3]
@@ -122,12 +124,25 @@ def test_the_command_lists_remakes_and_refuses(tmp_path, monkeypatch, capsys):
 
 def test_remake_replaces_a_table_only_when_every_cell_ran(tmp_path, monkeypatch):
     monkeypatch.setattr(catalogue, "TABLES", tmp_path)
-    monkeypatch.setitem(STUDIES, "toy", Study(lambda d, seed: 6 / d, {"d": [1, 2]}, [], (0,)))
+    monkeypatch.setitem(STUDIES, "toy", Study(lambda d, seed: 6 / d, {"d": [1, 2]}, (0,)))
     remake("toy")
-    monkeypatch.setitem(STUDIES, "toy", Study(lambda d, seed: 6 / d, {"d": [0, 3]}, [], (0,)))
+    monkeypatch.setitem(STUDIES, "toy", Study(lambda d, seed: 6 / d, {"d": [0, 3]}, (0,)))
     with pytest.warns(UserWarning), pytest.raises(RuntimeError, match="unchanged"):
         remake("toy")
     assert load("toy").value.tolist() == [6, 3]
+
+
+def test_a_shipped_table_is_remade_from_its_own_settings_and_not_from_its_results(
+    tmp_path, monkeypatch
+):
+    def marked(feature, link, d, ratio, seed):
+        return {"mark": f"{feature} {link} {d} {ratio} {seed}"}
+
+    shipped = load("error_floor")
+    monkeypatch.setitem(STUDIES, "error_floor", Study(marked))
+    remade = remake("error_floor", folder=tmp_path)
+    settings = shipped[["feature", "link", "d", "ratio", "seed"]].astype(str)
+    assert remade.mark.tolist() == settings.agg(" ".join, axis=1).tolist() and "error" not in remade
 
 
 @pytest.mark.slow
