@@ -1,10 +1,9 @@
 """Other learners, to set beside the two papers' algorithms."""
 
 import copy
-import dataclasses
 import math
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor
@@ -98,7 +97,8 @@ def fit_kernel(
     network.adopt_units(source)
     history = dict(zip(("sharpness", "ridge"), torch.tensor(pairs).T), validation=validation)
     error = _against_a_constant(float(validation.min()), y[split:])
-    return finished(network, source, history, error, sharpness=sharpness, ridge=ridge)
+    settings = {"sharpness": sharpness, "ridge": ridge}
+    return finished(network, source, history, error, settings, "a larger ridge")
 
 
 def _against_a_constant(error: float, labels: Tensor) -> float:
@@ -181,11 +181,10 @@ def fit_adam(
     run = _adam(module, source, steps, batch_size, learning_rate)
     settings: dict[str, Any] = {"module": copy.deepcopy(module), "steps": steps}
     settings |= {"batch_size": batch_size, "learning_rate": learning_rate}
-    return finished(run.network, source, run.history, run.error, **settings)
+    return finished(run.network, source, run.history, run.error, settings)
 
 
-@dataclasses.dataclass(frozen=True)
-class _Run:
+class _Run(NamedTuple):
     network: Wrapped
     history: dict[str, Tensor]
     error: float
@@ -256,7 +255,7 @@ def fit_mlp(
     runs = {rate: _adam(module, source, steps, _ADAM_BATCH, rate) for rate in rates}
     rate, run = min(runs.items(), key=lambda entry: entry[1].error)
     settings = {"hidden": hidden, "steps": steps, "learning_rates": [rate]}
-    return finished(run.network, source, run.history, run.error, None, **settings)
+    return finished(run.network, source, run.history, run.error, settings)
 
 
 def _perceptron(widths: Sequence[int], seed: int) -> torch.nn.Sequential:

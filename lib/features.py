@@ -16,6 +16,7 @@ from torch import Tensor
 from lib import hermite
 from lib._support import checks, seeds
 from lib._support.arrays import as_inputs, as_tensor, is_constant, rescaled
+from lib.cumulants import to_cumulants, to_moments
 
 __all__ = ["Dense", "Feature", "dense", "from_tensor", "hermite_sum", "parity_sum", "quadratic"]
 
@@ -63,24 +64,14 @@ class Feature:
 
     def power_sums(self, order: int) -> np.ndarray:
         """``sum_i weights[i]**j`` for ``j = 0, ..., order``."""
-        weights = self.weights.numpy()
-        sums, power = [], np.ones_like(weights)
-        for _ in range(order + 1):
-            sums.append(power.sum())
-            power *= weights
-        return np.array(sums)
+        return np.array([float((self.weights**j).sum()) for j in range(order + 1)])
 
     def moments(self, order: int) -> np.ndarray:
         """``E[p**j]`` for ``j = 0, ..., order``, exactly, since cumulants add over the terms."""
         orders = range(checks.integer("order", order, least=0, most=300) + 1)
         term = [math.prod((hermite.basis(k) ** j).mean for k in self.block) for j in orders]
         sums = self.power_sums(order).tolist()
-        cumulants, moments = [0.0], [1.0]
-        for n in orders[1:]:
-            ways = {j: math.comb(n - 1, j - 1) for j in range(1, n + 1)}
-            lower = sum(ways[j] * cumulants[j] * term[n - j] for j in range(1, n))
-            cumulants.append(term[n] - lower)
-            moments.append(sum(ways[j] * cumulants[j] * sums[j] * moments[n - j] for j in ways))
+        moments = [1.0, *to_moments([c * s for c, s in zip(to_cumulants(term[1:]), sums[1:])])]
         if not np.isfinite(moments).all():
             raise ValueError(f"The feature's moments overflow float64 before order {order}.")
         return np.array(moments)
@@ -97,6 +88,12 @@ class Feature:
                 "digits. Use a link of lower degree, or estimate it from samples."
             )
         return float(terms.sum())
+
+    def mean_and_variance(self, link: hermite.Series) -> tuple[float, float]:
+        mean = self.expectation(link)
+        if (variance := self.expectation((link - mean) ** 2)) < 1e-290:
+            raise ValueError("The link's variance underflows float64. Scale the link up.")
+        return mean, variance
 
     def __repr__(self) -> str:
         rotated = "" if self.rotation is None else ", rotated"

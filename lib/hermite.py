@@ -21,13 +21,108 @@ from lib._support.alerts import CloseCallWarning, warn
 from lib._support.arrays import as_tensor
 from lib._support.functions import Link, as_function
 
-__all__ = ["Series", "as_polynomial", "basis", "correlation", "expand", "table", "tensor"]
+__all__ = ["basis", "table", "expand", "correlation", "tensor", "as_polynomial", "Series"]
 
 # A coefficient this small beside the terms that were added to make it is rounding error.
 _ROUNDING = 1e-13
 _HIGHEST_EXPANSION = 150
 # Up to this degree, the terms of a series cannot cancel enough to matter.
 _SAFE_DEGREE = 8
+
+
+def basis(k: int) -> Series:
+    """The polynomial ``h_k``.
+
+    >>> round(float(basis(2)(3.0)), 6)  # (9 - 1) / sqrt(2)
+    5.656854
+    """
+    return Series([0.0] * checks.degree("k", k) + [1.0])
+
+
+def table(z: Tensor, degree: int) -> Tensor:
+    """``h_0(z), ..., h_degree(z)`` along a new last axis."""
+    degree = checks.degree("degree", degree)
+    checks.memory(2 * (degree + 1) * z.numel(), "This table", "Lower degree.", z.device)
+    rows = [torch.ones_like(z), z]
+    for k in range(1, degree):
+        rows.append((z * rows[k] - math.sqrt(k) * rows[k - 1]) / math.sqrt(k + 1))
+    return torch.stack(rows[: degree + 1], dim=-1)
+
+
+def expand(link: Link, degree: int, *, device: checks.Device = "cpu") -> Series:
+    """The coefficients ``E[link(z) h_k(z)]`` for ``k = 0, ..., degree``.
+
+    ``link`` may be written with torch, numpy or plain Python, and may have kinks and jumps.
+
+    >>> expand(torch.relu, degree=3)
+    Series(0.3989 h0 + 0.5 h1 + 0.2821 h2)
+    """
+    degree, where = checks.degree("degree", degree), checks.device(device)
+    if isinstance(link, Series):
+        return Series(np.pad(link.coefficients.numpy(), (0, degree))[: degree + 1])
+    if degree > _HIGHEST_EXPANSION:
+        raise ValueError(f"degree must be at most {_HIGHEST_EXPANSION}, got {degree}.")
+    z, weights = quadrature.adapted(link)
+    weighted, polynomials = (weights * as_function(link)(z)).to(where), table(z.to(where), degree)
+    total, size = weighted @ polynomials, weighted.abs() @ polynomials.abs()
+    return Series(_denoise(total.cpu().numpy(), size.cpu().numpy()))
+
+
+def correlation(f: Link, g: Link, overlap: Any, *, degree: int = 100) -> Tensor:
+    """``E[f(u.x) g(v.x)] = sum_k f_k g_k overlap**k`` for unit vectors with ``u.v = overlap``.
+
+    The sum stops at ``degree``, which is too soon if f and g both jump and the overlap is near 1.
+
+    >>> round(float(correlation(basis(3), basis(3), 0.5)), 12)
+    0.125
+    """
+    kappa = as_tensor("overlap", overlap).double()
+    if kappa.abs().max() > 1 + 1e-6:
+        raise ValueError(f"overlap must lie in [-1, 1], got {float(kappa.abs().max()):g} in size.")
+    products = (expand(f, degree).coefficients * expand(g, degree).coefficients).to(kappa)
+    return kappa[..., None] ** torch.arange(degree + 1, device=kappa.device) @ products
+
+
+def tensor(x: Any, k: int) -> Tensor:
+    """The Hermite tensor ``He_k(x)``, of shape ``(n, d, ..., d)`` for ``x`` of shape ``(n, d)``.
+
+    Contracted with a unit vector ``u`` along each of its k axes, it gives ``h_k(u.x)``.
+
+    >>> tensor([[1.0, 2.0]], 2) * 2**0.5
+    tensor([[[0., 2.],
+             [2., 3.]]], dtype=torch.float64)
+    """
+    x, k = as_tensor("x", x), checks.integer("k", k, least=0, most=32)
+    if x.ndim != 2:
+        raise ValueError(f"x must have shape (n, d), got {tuple(x.shape)}.")
+    n, d = x.shape
+    checks.memory(3 * n * d**k, "This Hermite tensor", "Lower n, d or k.", x.device)
+    identity = torch.eye(d).to(x)
+    previous, current = x.new_zeros(n), x.new_ones(n)
+    for order in range(k):
+        following = current[..., None] * x.reshape(n, *[1] * order, d)
+        for axis in range(1, order + 1):
+            following = following - (previous[..., None, None] * identity).movedim(-2, axis)
+        previous, current = current, following
+    return current / math.sqrt(math.factorial(k))
+
+
+def as_polynomial(link: Link, most: int | None = None) -> Series | None:
+    """The link as a series if it is a polynomial of degree at most ``most``, else None.
+
+    Without ``most``, any series passes, and a function is tried up to degree 16.
+
+    >>> as_polynomial(lambda z: z**2), as_polynomial(torch.tanh)
+    (Series(1 h0 + 1.414 h2), None)
+    """
+    if isinstance(link, Series):
+        return link if most is None or link.degree <= checks.integer("most", most, 0) else None
+    series = expand(link, 16 if most is None else most)
+    z = torch.linspace(-40, 40, 1000, dtype=torch.float64)
+    values, fitted = as_function(link)(z), evaluate(series.coefficients.tolist(), z)
+    allowed = 1e-9 * (values.abs() + series.coefficients.abs().max())
+    fits = values.isfinite().all() and ((fitted - values).abs() <= allowed).all()
+    return expand(series, series.degree) if fits else None
 
 
 class Series:
@@ -157,6 +252,17 @@ class Series:
         return f"Series({' + '.join(shown).replace('+ -', '- ') or 0})"
 
 
+def evaluate(coefficients: Any, z: Tensor) -> Tensor:
+    """Clenshaw's recurrence. Each coefficient is a number, or broadcasts against ``z``."""
+    current, previous = torch.zeros_like(z) + coefficients[-1], None
+    for k in reversed(range(len(coefficients) - 1)):
+        following = (z * current).div_(math.sqrt(k + 1)).add_(coefficients[k])
+        if previous is not None:
+            following.sub_(previous, alpha=math.sqrt((k + 1) / (k + 2)))
+        current, previous = following, current
+    return current
+
+
 def _as_series(value: Series | float) -> Series:
     if isinstance(value, Series):
         return value
@@ -175,109 +281,3 @@ def _root_factorials(count: int) -> np.ndarray:
     if count > 300:
         raise ValueError("Monomials overflow float64 from degree 300. Use a lower degree.")
     return np.cumprod(np.sqrt(np.arange(count).clip(min=1)))
-
-
-def evaluate(coefficients: Any, z: Tensor) -> Tensor:
-    """Clenshaw's recurrence. Each coefficient is a number, or broadcasts against ``z``."""
-    current, previous = torch.zeros_like(z) + coefficients[-1], None
-    for k in reversed(range(len(coefficients) - 1)):
-        following = z * current / math.sqrt(k + 1) + coefficients[k]
-        if previous is not None:
-            following = following.sub(previous, alpha=math.sqrt((k + 1) / (k + 2)))
-        current, previous = following, current
-    return current
-
-
-def basis(k: int) -> Series:
-    """The polynomial ``h_k``.
-
-    >>> round(float(basis(2)(3.0)), 6)  # (9 - 1) / sqrt(2)
-    5.656854
-    """
-    return Series([0.0] * checks.degree("k", k) + [1.0])
-
-
-def table(z: Tensor, degree: int) -> Tensor:
-    """``h_0(z), ..., h_degree(z)`` along a new last axis."""
-    degree = checks.degree("degree", degree)
-    checks.memory(2 * (degree + 1) * z.numel(), "This table", "Lower degree.", z.device)
-    rows = [torch.ones_like(z), z]
-    for k in range(1, degree):
-        rows.append((z * rows[k] - math.sqrt(k) * rows[k - 1]) / math.sqrt(k + 1))
-    return torch.stack(rows[: degree + 1], dim=-1)
-
-
-def expand(link: Link, degree: int, *, device: checks.Device = "cpu") -> Series:
-    """The coefficients ``E[link(z) h_k(z)]`` for ``k = 0, ..., degree``.
-
-    ``link`` may be written with torch, numpy or plain Python, and may have kinks and jumps.
-
-    >>> expand(torch.relu, degree=3)
-    Series(0.3989 h0 + 0.5 h1 + 0.2821 h2)
-    """
-    degree, where = checks.degree("degree", degree), checks.device(device)
-    if isinstance(link, Series):
-        return Series(np.pad(link.coefficients.numpy(), (0, degree))[: degree + 1])
-    if degree > _HIGHEST_EXPANSION:
-        raise ValueError(f"degree must be at most {_HIGHEST_EXPANSION}, got {degree}.")
-    z, weights = quadrature.adapted(link)
-    weighted, polynomials = (weights * as_function(link)(z)).to(where), table(z.to(where), degree)
-    total, size = weighted @ polynomials, weighted.abs() @ polynomials.abs()
-    return Series(_denoise(total.cpu().numpy(), size.cpu().numpy()))
-
-
-def as_polynomial(link: Link, most: int | None = None) -> Series | None:
-    """The link as a series if it is a polynomial of degree at most ``most``, else None.
-
-    Without ``most``, any series passes, and a function is tried up to degree 16.
-
-    >>> as_polynomial(lambda z: z**2), as_polynomial(torch.tanh)
-    (Series(1 h0 + 1.414 h2), None)
-    """
-    if isinstance(link, Series):
-        return link if most is None or link.degree <= checks.integer("most", most, 0) else None
-    series = expand(link, 16 if most is None else most)
-    z = torch.linspace(-40, 40, 1000, dtype=torch.float64)
-    values, fitted = as_function(link)(z), evaluate(series.coefficients.tolist(), z)
-    allowed = 1e-9 * (values.abs() + series.coefficients.abs().max())
-    fits = values.isfinite().all() and ((fitted - values).abs() <= allowed).all()
-    return expand(series, series.degree) if fits else None
-
-
-def correlation(f: Link, g: Link, overlap: Any, *, degree: int = 100) -> Tensor:
-    """``E[f(u.x) g(v.x)] = sum_k f_k g_k overlap**k`` for unit vectors with ``u.v = overlap``.
-
-    The sum stops at ``degree``, which is too soon if f and g both jump and the overlap is near 1.
-
-    >>> round(float(correlation(basis(3), basis(3), 0.5)), 12)
-    0.125
-    """
-    kappa = as_tensor("overlap", overlap).double()
-    if kappa.abs().max() > 1 + 1e-6:
-        raise ValueError(f"overlap must lie in [-1, 1], got {float(kappa.abs().max()):g} in size.")
-    products = (expand(f, degree).coefficients * expand(g, degree).coefficients).to(kappa)
-    return kappa[..., None] ** torch.arange(degree + 1, device=kappa.device) @ products
-
-
-def tensor(x: Any, k: int) -> Tensor:
-    """The Hermite tensor ``He_k(x)``, of shape ``(n, d, ..., d)`` for ``x`` of shape ``(n, d)``.
-
-    Contracted with a unit vector ``u`` along each of its k axes, it gives ``h_k(u.x)``.
-
-    >>> tensor([[1.0, 2.0]], 2) * 2**0.5
-    tensor([[[0., 2.],
-             [2., 3.]]], dtype=torch.float64)
-    """
-    x, k = as_tensor("x", x), checks.integer("k", k, least=0, most=32)
-    if x.ndim != 2:
-        raise ValueError(f"x must have shape (n, d), got {tuple(x.shape)}.")
-    n, d = x.shape
-    checks.memory(3 * n * d**k, "This Hermite tensor", "Lower n, d or k.", x.device)
-    identity = torch.eye(d).to(x)
-    previous, current = x.new_zeros(n), x.new_ones(n)
-    for order in range(k):
-        following = current[..., None] * x.reshape(n, *[1] * order, d)
-        for axis in range(1, order + 1):
-            following = following - (previous[..., None, None] * identity).movedim(-2, axis)
-        previous, current = current, following
-    return current / math.sqrt(math.factorial(k))

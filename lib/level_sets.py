@@ -6,15 +6,12 @@ from torch import Tensor
 from lib._support.functions import TensorFunction
 
 REACH = 9.0  # a standard Gaussian passes this once in 10**19 draws
-
-
-def _grid() -> Tensor:
-    return torch.linspace(-REACH, REACH, 18_000, dtype=torch.float64)
+_GRID = torch.linspace(-REACH, REACH, 18_000, dtype=torch.float64)
 
 
 def thresholds(link: TensorFunction, count: int) -> Tensor:
     """About ``count`` levels over the link's values, whose every crossing the grid can see."""
-    y = link(_grid())
+    y = link(_GRID)
     # Off centre, so that an even link does not give each value twice.
     values = link(torch.linspace(-4.97, 5.03, count, dtype=torch.float64))
     values = torch.cat([values, torch.stack(y.aminmax())]).unique()
@@ -38,10 +35,9 @@ def thresholds(link: TensorFunction, count: int) -> Tensor:
 
 def crossings(link: TensorFunction, levels: Tensor) -> tuple[Tensor, Tensor, Tensor]:
     """For each crossing: which level, at what z, and whether the link is on its way up."""
-    grid = _grid()
-    below = link(grid) <= levels[:, None]
+    below = link(_GRID) <= levels[:, None]
     level, cell = (below[:, 1:] != below[:, :-1]).nonzero().T
-    left, right, leaving = grid[cell], grid[cell + 1], below[level, cell]
+    left, right, leaving = _GRID[cell], _GRID[cell + 1], below[level, cell]
     for _ in range(45):  # halvings enough to bring a cell down to rounding error
         middle = (left + right) / 2
         same = (link(middle) <= levels[level]) == leaving

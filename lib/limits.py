@@ -7,6 +7,7 @@ whose Gaussian integrals have closed forms, whatever kinks and jumps the link ha
 
 import math
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -18,6 +19,7 @@ from torch.special import ndtr
 
 from lib import level_sets, quadrature
 from lib._support import checks
+from lib._support.alerts import CloseCallWarning, warn
 from lib._support.arrays import as_tensor
 from lib._support.functions import Link, as_function
 from lib._support.modes import own_modes
@@ -41,6 +43,13 @@ class _Labels:
         middles = (self.cuts[1:] + self.cuts[:-1]) / 2
         values = function(middles)
         self.bins, self.blur = torch.bucketize(values, self.levels), None
+        wide = (self.cuts.diff() > 0.3) & (ndtr(self.cuts).diff() > 0.002)
+        if not noise and (wide & (function(self.cuts[:-1] + 0.05) != values)).any():
+            warn(
+                "The link is so nearly flat in places that its labels there are treated as equal, "
+                "which makes it look harder than it is. Pass the noise= that your labels have.",
+                CloseCallWarning,
+            )
         if noise:
             typical = values.new_zeros(len(self.levels) + 1)
             typical.scatter_reduce_(0, self.bins, values, "mean", include_self=False)
@@ -112,12 +121,12 @@ def best_transform(link: Link, *, noise: float = 0.0) -> Callable[[Any], Tensor]
         raise ValueError("These labels say nothing about z**2, so no spectral method works.")
     seen = chance > _EMPTY  # a bin that is all but empty joins its neighbour
     edges, values = labels.edges[seen[:-1]][: int(seen.sum()) - 1], (1 - 1 / (1 + excess))[seen]
+    return partial(_step_function, edges, values)
 
-    def transform(y: Any) -> Tensor:
-        y = as_tensor("y", y).double().contiguous()
-        return values.to(y)[torch.bucketize(y, edges.to(y))]
 
-    return transform
+def _step_function(edges: Tensor, values: Tensor, y: Any) -> Tensor:
+    y = as_tensor("y", y).double().contiguous()
+    return values.to(y)[torch.bucketize(y, edges.to(y))]
 
 
 @own_modes

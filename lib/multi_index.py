@@ -1,7 +1,7 @@
 """Targets with several hidden directions: how hard they are, and how much of them is found."""
 
-import math
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import torch
@@ -10,9 +10,12 @@ from torch import Tensor
 from lib import hermite, quadrature
 from lib._support import checks, seeds
 from lib._support.alerts import CloseCallWarning, warn
-from lib._support.arrays import as_tensor, rescaled
+from lib._support.arrays import as_tensor, is_constant, rescaled
 from lib._support.modes import own_modes
-from lib.targets import Target, name_of, widen_blocks
+from lib._support.settings import name_of
+from lib.exponents import information_exponent
+from lib.tails import widen_along
+from lib.targets import Target
 
 _NODES = {1: 160, 2: 120, 3: 56, 4: 24}  # along each axis, by rank
 _ROUNDING = 1e-9
@@ -35,7 +38,7 @@ class MultiIndex(Target):
         drawn = seeds.sphere(seeds.stream(seed, "theta"), self.rank, self.d)
         q, r = torch.linalg.qr(drawn.T)
         self.theta = (q * r.diagonal().sign()).T
-        _values(link, seeds.normal(seeds.stream(0, "trial"), 8, self.rank))
+        _check(link, self.rank)
 
     def coordinates(self, x: Tensor) -> Tensor:
         """The hidden coordinates z, in a column each."""
@@ -45,13 +48,23 @@ class MultiIndex(Target):
         return _values(self.link, self.coordinates(x))
 
     def _widen(self, x: Tensor, generator: torch.Generator) -> tuple[Tensor, Tensor]:
-        z = self.coordinates(x)
-        wide, weights = widen_blocks(z[:, None], generator)
-        return x.addmm_(wide[:, 0] - z, self.theta), weights
+        return widen_along(self.theta, x, generator)
 
-    def __repr__(self) -> str:
-        sizes = f"d={self.d}, rank={self.rank}"
-        return f"MultiIndex({name_of(self.link)}, {sizes}, noise={self.noise:g}){self._observed}"
+    def _arguments(self) -> str:
+        return f"{name_of(self.link)}, d={self.d}, rank={self.rank}"
+
+
+def _check(link: Callable[..., Any], rank: int) -> None:
+    """Along each axis and the diagonal, the link must pass the checks on a link of one number."""
+    points = seeds.normal(seeds.stream(0, "trial"), 4096, rank)
+    if is_constant(_values(link, points)) and is_constant(_values(link, 3 * points)):
+        raise ValueError("The link is constant: there is nothing to learn.")
+    for line in [*torch.eye(rank), torch.full((rank,), rank**-0.5)]:
+        quadrature.adapted(partial(_along, link, points[0] / 10, line), tolerance=1e-6)
+
+
+def _along(link: Callable[..., Any], start: Tensor, line: Tensor, z: Tensor) -> Any:
+    return link(*(start + z.detach()[:, None] * line).T)
 
 
 def _values(link: Callable[..., Any], z: Tensor) -> Tensor:
@@ -104,12 +117,18 @@ def leap_exponent(link: Callable[..., Any], rank: int, *, most: int = 8) -> int:
     [2, 1]
     """
     rank, most = checks.integer("rank", rank, most=4), checks.integer("most", most, most=12)
+    _check(link, rank)
+    if rank == 1:
+        return information_exponent(link, most=most)
     axes, found, leap, doubt = torch.eye(rank, dtype=torch.float64), 0, 0, _ROUNDING
     while found < rank:
-        fine, coarse = (_expansion(link, axes, found, most, _NODES[rank] - less) for less in (0, 6))
+        # At a jump, rules of nearly one size make nearly one error, so a far coarser one joins in.
+        rules = (_NODES[rank], _NODES[rank] - 6, _NODES[rank] // 2 + 4)
+        fine, *coarse = (_expansion(link, axes, found, most, nodes) for nodes in rules)
         for degree in range(1, most + 1):
             turn, sizes, _ = torch.linalg.svd(_gradients(fine, degree), full_matrices=False)
-            error = float((sizes - torch.linalg.svdvals(_gradients(coarse, degree))).abs().max())
+            others = torch.stack([torch.linalg.svdvals(_gradients(c, degree)) for c in coarse])
+            error = float((sizes - others).abs().max())
             new = int((sizes > doubt + 5 * error).sum())
             if new:
                 break
@@ -137,9 +156,7 @@ def _expansion(link: Callable[..., Any], axes: Tensor, found: int, most: int, no
     grid, mass = (torch.cartesian_prod(*[part] * rank).view(-1, rank) for part in (z, weights))
     y, mass = rescaled(_values(link, grid @ axes).double()), mass.prod(1)
     y = y - mass @ y
-    if (deviation := math.sqrt(mass @ y**2)) == 0:
-        raise ValueError("The link is constant, so it has no leap exponent.")
-    result = (y / deviation).view(-1, *[nodes] * (rank - found))
+    result = (y / (mass @ y**2 + 1e-300).sqrt()).view(-1, *[nodes] * (rank - found))
     for _ in range(rank - found):
         result = torch.tensordot(result, weights[:, None] * hermite.table(z, most), ([1], [0]))
     return result.movedim(0, -1) * mass.view(len(result), -1).sum(1).sqrt()

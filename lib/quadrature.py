@@ -62,6 +62,7 @@ def adapted(
     >>> round(float(weights @ (z > 1).double()), 10)
     0.1586552539
     """
+    checks.default_device()
     function, points = as_function(link), checks.integer("points", points, most=100)
     radius, tolerance = checks.number("radius", radius), checks.number("tolerance", tolerance)
     panel = checks.number("panel", panel, low=radius / _MOST_POINTS)

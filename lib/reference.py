@@ -11,17 +11,6 @@ import torch
 from torch import Generator, Tensor
 from torch.nn.functional import normalize
 
-__all__ = [
-    "Theta",
-    "batch_reuse",
-    "layerwise",
-    "phase_one",
-    "phase_two",
-    "three_layers",
-    "three_layers_start",
-    "two_layers",
-]
-
 Function = Callable[[Tensor], Tensor]
 Rows = tuple[Tensor, Tensor]
 

@@ -3,7 +3,9 @@
 import copy
 import math
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, Self
 
 import numpy as np
@@ -16,21 +18,9 @@ from lib._support.alerts import warn
 from lib._support.arrays import as_inputs, as_tensor
 from lib._support.functions import Link, TensorFunction, as_function
 from lib._support.modes import own_modes
-from lib.features import Dense, Feature, hermite_sum
-
-# The deviation of the wide component that the tail sampler mixes in.
-_WIDE = 3.0
-
-
-def _rows_per_draw(d: int) -> int:
-    """How many rows a stream draws at a time: a power of two, of about a million numbers.
-
-    Inputs and noise take turns on one generator, so this is part of what a seed means. It must
-    never change, and nothing that is tuned for speed or memory may share it.
-    """
-    rows = 2 ** max(4, min(12, 20 - math.ceil(math.log2(d))))
-    checks.memory(3 * rows * d, f"Drawing samples in d={d:,}", "Lower d.")
-    return rows
+from lib._support.settings import name_of
+from lib.features import Dense, Feature
+from lib.tails import refuse_infinite_variance, widen, widen_along, widen_terms
 
 
 class Target:
@@ -53,6 +43,8 @@ class Target:
         self.function = function
         self.d = checks.integer("d", d)
         self.noise = checks.number("noise", noise, closed=True)
+        if type(self) is Target:
+            self._query_mixed_rows()
 
     @own_modes
     def __call__(self, x: Any) -> Tensor:
@@ -66,8 +58,8 @@ class Target:
         """A copy whose labels pass through a ``channel``, or whose inputs have a ``covariance``.
 
         ``channel(values, rng)`` turns an array of the function's values into labels, with a numpy
-        generator, before any ``noise`` is added. A network is still scored against the values, so
-        they should be the labels' mean. The theory and ``standardize`` know of neither change.
+        generator, after any earlier channel and before any ``noise``. A network is still scored
+        against the values, so they should be the labels' mean. ``standardize`` ignores both.
 
         >>> coin = lambda mean, rng: 2 * rng.binomial(1, (1 + mean) / 2) - 1
         >>> SingleIndex(torch.tanh, d=4).observed(channel=coin).sample(99)[1].unique().tolist()
@@ -77,15 +69,16 @@ class Target:
         if channel is not None:
             if not callable(channel):
                 raise TypeError(f"channel must be a function of (values, rng), got {channel!r}.")
-            target.channel = channel
+            target.channel = partial(_in_turn, self.channel, channel) if self.channel else channel
         if covariance is not None:
             target.mixing = _square_root(as_tensor("covariance", covariance).double().cpu(), self.d)
         return target
 
-    @property
-    def _observed(self) -> str:
-        changes = ["a channel"] * bool(self.channel) + ["a covariance"] * (self.mixing is not None)
-        return f" with {' and '.join(changes)}" if changes else ""
+    def _query_mixed_rows(self) -> None:
+        x = next(self.test_points(7))[0]
+        with suppress(Exception):  # any other fault shows when the target is used
+            if not torch.allclose(self(x)[:3], self(x[:3]), rtol=1e-4, atol=1e-6):
+                warn("The function is random, or mixes its rows as x.std() does.")
 
     def _mixed(self, x: Tensor) -> Tensor:
         return x if self.mixing is None else x @ self.mixing.to(x)
@@ -119,7 +112,7 @@ class Target:
         The default seed is 0. Draws with one seed start with the same rows, so give a test set
         another.
         """
-        n, where = checks.integer("n", n), checks.device(device)
+        n, where = checks.budget(n), checks.device(device)
         if not dtype.is_floating_point:
             raise ValueError(f"dtype must be a floating type such as torch.float32, got {dtype}.")
         remedy = "Give the target itself to the trainer, which streams."
@@ -150,11 +143,15 @@ class Target:
             yield self._mixed(x), weights
 
     def _widen(self, x: Tensor, generator: torch.Generator) -> tuple[Tensor, Tensor]:
-        blocks, weights = widen_blocks(x[..., None], generator)
-        return blocks[..., 0], weights
+        return widen(x, generator)
+
+    def _arguments(self) -> str:
+        return f"{name_of(self.function)}, d={self.d}"
 
     def __repr__(self) -> str:
-        return f"Target({name_of(self.function)}, d={self.d}, noise={self.noise:g}){self._observed}"
+        changes = ["a channel"] * bool(self.channel) + ["a covariance"] * (self.mixing is not None)
+        observed = f" with {' and '.join(changes)}" if changes else ""
+        return f"{type(self).__name__}({self._arguments()}, noise={self.noise:g}){observed}"
 
 
 class SingleIndex(Target):
@@ -183,14 +180,10 @@ class SingleIndex(Target):
         return as_function(self.link)(self.feature(x))
 
     def _widen(self, x: Tensor, generator: torch.Generator) -> tuple[Tensor, Tensor]:
-        z = self.feature(x)
-        wide, weights = widen_blocks(z[:, None, None], generator)
-        return x.addr_(wide.flatten() - z, self.theta), weights
+        return widen_along(self.theta[None], x, generator)
 
-    def __repr__(self) -> str:
-        return (
-            f"SingleIndex({name_of(self.link)}, d={self.d}, noise={self.noise:g}){self._observed}"
-        )
+    def _arguments(self) -> str:
+        return f"{name_of(self.link)}, d={self.d}"
 
 
 class Hierarchical(Target):
@@ -214,8 +207,7 @@ class Hierarchical(Target):
             )
         super().__init__(self._evaluate, feature.d, noise=noise)
         gaussian_units = quadrature.mean_and_deviation(link)
-        alike = hermite_sum(feature.d, feature.degree) if isinstance(feature, Dense) else feature
-        _refuse_infinite_variance(as_function(link), alike)
+        refuse_infinite_variance(as_function(link), feature)
         self.link, self.feature = link, feature
         if checks.flag("standardize", standardize):
             # Gaussian units first, which keep the squares in range.
@@ -224,8 +216,8 @@ class Hierarchical(Target):
 
     def _mean_and_deviation(self) -> tuple[float, float]:
         if isinstance(self.link, hermite.Series) and isinstance(self.feature, Feature):
-            mean = self.feature.expectation(self.link)
-            return mean, math.sqrt(self.feature.expectation((self.link - mean) ** 2))
+            mean, variance = self.feature.mean_and_variance(self.link)
+            return mean, math.sqrt(variance)
         chunks = [(self(x), weights) for x, weights in self.test_points(200_000)]
         y, weights = map(torch.cat, zip(*chunks))
         mean = float(weights @ y / weights.sum())
@@ -235,37 +227,28 @@ class Hierarchical(Target):
         return as_function(self.link)(self.feature(x))
 
     def _widen(self, x: Tensor, generator: torch.Generator) -> tuple[Tensor, Tensor]:
-        if isinstance(self.feature, Dense):
-            return super()._widen(x, generator)
-        size, rotation = len(self.feature.block), self.feature.rotation
-        used = size * len(self.feature.weights)
-        blocks, weights = widen_blocks(x[:, :used].unflatten(1, (-1, size)), generator)
-        x[:, :used] = blocks.flatten(1)
-        return (x if rotation is None else x @ rotation.T), weights
+        return widen_terms(self.feature, x, generator)
 
-    def __repr__(self) -> str:
-        parts = f"{name_of(self.link)}, {self.feature}, noise={self.noise:g}"
-        return f"Hierarchical({parts}){self._observed}"
+    def _arguments(self) -> str:
+        return f"{name_of(self.link)}, {self.feature}"
 
 
 Data = Target | tuple[Any, Any]
 
 
-def _refuse_infinite_variance(link: TensorFunction, feature: Feature) -> None:
-    """A feature's tails are heavier than a Gaussian's, so follow them out along one block."""
-    radius = torch.linspace(0, 30, 301, dtype=torch.float64)
-    size = len(feature.block)
-    for sign in (1, -1):
-        term = hermite.basis(feature.block[0])(sign * radius / size**0.5)
-        term *= math.prod(hermite.basis(k)(radius / size**0.5) for k in feature.block[1:])
-        for weight in feature.weights.aminmax():
-            share = link(weight * term).abs().log() - radius**2 / 4  # of sqrt(E[link**2])
-            share = share[: int((share < math.inf).cumprod(0).sum())]  # as far as float64 goes
-            if len(share) > 1 and share[-1] > share[:-1].max():
-                raise ValueError(
-                    f"The link grows too fast for a feature of degree {feature.degree}: the "
-                    "labels' variance is infinite or out of reach. Clamp the link's input."
-                )
+def _rows_per_draw(d: int) -> int:
+    """How many rows a stream draws at a time: a power of two, of about a million numbers.
+
+    Inputs and noise take turns on one generator, so this is part of what a seed means. It must
+    never change, and nothing that is tuned for speed or memory may share it.
+    """
+    rows = 2 ** max(4, min(12, 20 - math.ceil(math.log2(d))))
+    checks.memory(3 * rows * d, f"Drawing samples in d={d:,}", "Lower d.")
+    return rows
+
+
+def _in_turn(first: Any, second: Any, values: np.ndarray, rng: np.random.Generator) -> Any:
+    return second(np.asarray(first(values, rng)), rng)
 
 
 def _square_root(covariance: Tensor, d: int) -> Tensor:
@@ -287,16 +270,6 @@ def _narrowed(y: Tensor, dtype: torch.dtype) -> Tensor:
     return narrow
 
 
-def widen_blocks(blocks: Tensor, generator: torch.Generator) -> tuple[Tensor, Tensor]:
-    """Widen about one block of ``(n, count, size)`` in each row. No weight exceeds e."""
-    n, count, size = blocks.shape
-    chance = 1 / (count + 1)
-    wide = torch.rand(n, count, 1, generator=generator, dtype=torch.float32) < chance
-    blocks = torch.where(wide, _WIDE * blocks, blocks)
-    ratio = torch.exp(blocks.square().sum(2) * (1 - _WIDE**-2) / 2) / _WIDE**size
-    return blocks, 1 / (1 - chance + chance * ratio).prod(1)
-
-
 def _standardized(link: Link, mean: float, deviation: float) -> Link:
     if isinstance(link, hermite.Series):
         return (link - mean) / deviation
@@ -316,7 +289,3 @@ class _Standardized:
 
     def __repr__(self) -> str:
         return "standardized"
-
-
-def name_of(function: object) -> str:
-    return getattr(function, "__name__", repr(function))

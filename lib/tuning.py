@@ -33,6 +33,11 @@ _FIRST_NUDGE, _LAST_NUDGE = 0.4, 0.2  # in the logarithm of a setting
 _STRIDE = 3.0  # a move is this times the nudge's size times the mean of the better nudges
 # These settings act only over a long way, so their nudges are this much larger.
 _WIDER = {"penalty": 4.0, "damping": 2.0, "weak": 2.0, "held_out": 1.5, "bias_range": 1.5}
+_TUNABLE: dict[type, tuple[str, ...]] = {
+    RandomSigns: ("sizes",),
+    SpreadLogCosh: ("low", "high"),
+    Matched: ("damping", "residual"),
+}
 _HIGHEST = {"weak": 1.0, "held_out": 0.7}
 _FIRST_FACTORS = (1, 1 / 2, 1 / 4, 1 / 10, 1 / 30, 3)  # of gamma, before the search proper
 _NOTHING = 0.9  # an error from which nothing has been learned
@@ -84,8 +89,6 @@ def tune(
     It makes about ``1.5 * trials`` runs of about the size that it advises: minutes at d = 1,024.
 
     Args:
-        link: Any function.
-        d: The input dimension.
         error: The goal, as :func:`lib.relative_error` scores it.
         recipe: The method, and one place for the search to start.
         keep_family: Tune the recipe's own kind of activation only. Otherwise log cosh, random
@@ -93,10 +96,7 @@ def tune(
         trials: The length of the search.
         forecast: Replace every run by one that :func:`lib.predict_error` imagines, which takes
             about a second at any d. The advice then shares that function's limits.
-        noise: The deviation of the label noise, in the link's units.
         seed: Sets the search. Its runs take seeds from a million up.
-        device: ``"cpu"`` or ``"cuda"``.
-        changes: Settings that override the recipe's.
     """
     recipe, goal = Recipe.given(recipe, **changes), checks.number("error", error, high=1)
     d = checks.integer("d", d, least=3)
@@ -184,8 +184,9 @@ class _Search:
     ) -> tuple[Recipe, int]:
         """The recipe after so many moves, and the budget at which half of its neighbours pass."""
         recipe = recipe.replace(final_gamma=recipe.final_gamma or recipe.gamma / 10)
+        count = sum(values.size for values in _settings(recipe).values())
         for size in np.geomspace(_FIRST_NUDGE, last_nudge, moves):
-            nudges = size * self.generator.standard_normal((_PAIRS, len(_settings(recipe))))
+            nudges = size * self.generator.standard_normal((_PAIRS, count))
             gains, errors = [], []
             for nudge in nudges:
                 seed = self.new_seed()
@@ -210,36 +211,22 @@ class _Search:
         return Advice(recipe, budget, tuple(sorted(errors)))
 
 
-def _settings(recipe: Recipe) -> dict[str, float]:
+def _settings(recipe: Recipe) -> dict[str, np.ndarray]:
     """The numbers that the search may change. One that is 0 stays 0."""
     names = ["gamma", "final_gamma", "weak", "held_out", "bias_range", "penalty"]
     found = {name: getattr(recipe, name) for name in names + ["c"] * recipe.reuse}
-    family = recipe.activation
-    if isinstance(family, RandomSigns):
-        return found | {f"r{k}": size for k, size in enumerate(family.sizes, 1)}
-    if isinstance(family, SpreadLogCosh):
-        return found | {"low": family.low, "high": family.high}
-    if isinstance(family, Matched):
-        damping = {f"damping {i}": each for i, each in enumerate(family.damping)}
-        return found | damping | {"residual": family.residual}
-    return found
+    for name in _TUNABLE.get(type(recipe.activation), ()):
+        found[name] = getattr(recipe.activation, name)
+    return {name: np.array(value, dtype=float) for name, value in found.items()}
 
 
 def _nudged(recipe: Recipe, nudge: np.ndarray) -> Recipe:
-    """Each setting times the exponential of its nudge, to three digits."""
-    new: dict[str, Any] = {}
-    for (name, value), step in zip(_settings(recipe).items(), nudge):
-        value = min(
-            value * math.exp(step * _WIDER.get(name.split()[0], 1)), _HIGHEST.get(name, math.inf)
-        )
-        new[name] = float(f"{value:.3g}")
-    sizes = {name: new.pop(name) for name in list(new) if not hasattr(recipe, name)}
-    family = recipe.activation
-    if isinstance(family, RandomSigns):
-        new["activation"] = RandomSigns(tuple(sizes.values()))
-    elif isinstance(family, SpreadLogCosh):
-        new["activation"] = SpreadLogCosh(**sizes)
-    elif isinstance(family, Matched):
-        *damping, residual = sizes.values()
-        new["activation"] = replace(family, damping=tuple(damping), residual=residual)
-    return recipe.replace(**new)
+    """Each number times the exponential of its nudge, to three digits."""
+    new, steps = dict[str, Any](), iter(nudge)
+    for name, values in _settings(recipe).items():
+        moved = (value * math.exp(next(steps) * _WIDER.get(name, 1)) for value in values.flat)
+        short = tuple(float(f"{min(value, _HIGHEST.get(name, math.inf)):.3g}") for value in moved)
+        new[name] = short if values.ndim else short[0]
+    family: Any = recipe.activation
+    own = {name: new.pop(name) for name in _TUNABLE.get(type(family), ())}
+    return recipe.replace(activation=replace(family, **own) if own else family, **new)

@@ -90,3 +90,11 @@ def test_bad_arguments_are_named():
     ]:
         with pytest.raises(ValueError, match=message):
             call()
+
+
+@pytest.mark.parametrize("steepness", [5, 10, 50])
+def test_a_link_that_saturates_is_queried_unless_noise_hides_its_flat_part(steepness):
+    with pytest.warns(lib.CloseCallWarning, match="nearly flat"):
+        lib.weak_threshold(lambda z: torch.tanh(steepness * z))
+    assert lib.weak_threshold(lambda z: torch.tanh(steepness * z), noise=0.1) > 0.5
+    assert lib.weak_threshold(lambda z: torch.tanh(2 * z)) == pytest.approx(0.5, abs=0.01)

@@ -108,3 +108,19 @@ def test_a_channel_and_a_covariance():
             plain.observed(covariance=bad)
     with pytest.raises(ValueError, match="The channel got"):
         plain.observed(channel=lambda v, rng: 1.0).sample(5)
+
+
+@pytest.mark.filterwarnings("ignore::lib.CloseCallWarning")
+@pytest.mark.parametrize(
+    ("link", "rank", "leap"),
+    [
+        (lambda a, b: (a > 0) & (b > 0), 2, 2),  # even in a - b
+        (lambda a, b: (a > 0) | (b > 0), 2, 2),
+        (lambda a, b: (a > 0.3) & (b > 0.3), 2, 2),
+        (lambda a, b: torch.maximum(a, b), 2, 2),
+        (lambda z: z.sign() - (2 / torch.pi) ** 0.5 * z, 1, 3),  # less its lowest coefficient
+        (lambda z: z.abs() - z**2 / (2 * torch.pi) ** 0.5, 1, 4),
+    ],
+)
+def test_the_error_of_quadrature_is_not_taken_for_a_signal(link, rank, leap):
+    assert lib.leap_exponent(link, rank) == leap

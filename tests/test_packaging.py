@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pytest
 
+import lib
 from tests.checkout import git_url
 
 ROOT = Path(__file__).parent.parent
@@ -39,10 +40,11 @@ def test_installs_and_runs_outside_the_checkout(route, tmp_path):
 
 # From the bottom up. A part may import itself and the layers below it, and not its neighbours.
 LAYERS = [
-    ["_support", "reference"],
+    ["_support", "cumulants", "reference"],
     ["quadrature"],
     ["hermite", "level_sets"],
     ["exponents", "features", "limits"],
+    ["tails"],
     ["targets"],
     ["multi_index"],
     ["metrics"],
@@ -78,7 +80,47 @@ def test_imports_run_downward(path):
     [
         "from lib.activations import LogCosh; import lib.rules, lib.solvers",
         "import sys, lib; assert 'matplotlib' not in sys.modules; lib.display.report",
+        "import lib; lib.two_layer.theory.chain.OverlapRun, lib.tuning.Advice, lib.fit.Fit",
+        "import lib; lib.two_layer.chain.OverlapRun, lib.studies.part_one.matched_activation",
+        "from lib import *; drift, tune; assert 'display' not in dir()",
+        "import lib; assert set(lib.__all__) <= set(dir(lib)) and not hasattr(lib, 'nothing')",
     ],
 )
 def test_a_public_name_imports_the_way_it_reads(code):
     subprocess.run([sys.executable, "-c", code], check=True)
+
+
+CORE = """
+import sys, torch, lib
+single = lib.SingleIndex(lib.hermite.basis(2), 8)
+nested = lib.Hierarchical(torch.tanh, lib.features.quadratic(6))
+two = lib.fit_two_layer(single, recipe=lib.recipes.paper(2)).network
+three = lib.fit_three_layer(nested, 2, recipe=lib.recipes.wide()).network
+lib.relative_error(two, single), lib.overlap(two, single), lib.feature_correlation(three, nested)
+[getattr(lib, name) for name in lib.__all__[:12]]
+files = {m.__file__ for name, m in sys.modules.items() if name.split(".")[0] == "lib"}
+print(sum(len(open(file, encoding="utf-8").readlines()) for file in files))
+"""
+
+
+def test_the_core_is_as_small_as_the_docs_say():
+    run = subprocess.run([sys.executable, "-c", CORE], check=True, capture_output=True)
+    assert 3000 < int(run.stdout) < 5000
+    for page in ("README.md", "chapters/reference/api.md"):
+        text = (ROOT / page).read_text(encoding="utf-8")
+        assert "under 5,000 lines" in text and all(f"lib.{n}" in text for n in lib.__all__[:12])
+
+
+def test_mypy_sees_the_type_of_a_name_that_loads_late():
+    code = "import lib\nlib.drift(abs, 0.1).total\nlib.tune(abs, 'wrong')\nlib.nothing"
+    command = [
+        sys.executable,
+        "-m",
+        "mypy",
+        "--config-file=",
+        "--ignore-missing-imports",
+        "-c",
+        code,
+    ]
+    said = subprocess.run(command, cwd=ROOT, capture_output=True, text=True).stdout
+    assert [line.split(":")[1] for line in said.splitlines() if ": error" in line] == ["3", "4"]

@@ -92,8 +92,8 @@ def test_the_chain_has_the_law_of_the_trainers_neurons(batch):
             seed,
         )
         vars(source)["units"] = (0.0, 1.0)
-        network = lib.TwoLayerNetwork(d, 2, seed=seed).requires_grad_(False)
-        trained.append(training._phase_one(network, source, recipe.plan(d, n))["weights"][-1, :, 0])
+        with torch.no_grad():
+            trained.append(training._phase_one(source, recipe.plan(d, n))[0].w.detach()[:, 0])
 
     def p_values(**changes):
         # Shifts of 0.1 with a = +1, and of 0.5 with a = -1, as in a network of two.

@@ -3,6 +3,7 @@
 As a script, it runs the chapters whose names start with its arguments, or all of them.
 """
 
+import ast
 import hashlib
 import importlib.metadata
 import json
@@ -22,16 +23,30 @@ import nbformat
 
 TOOLS = Path(__file__).resolve().parent
 CHAPTERS, ROOT = TOOLS.parent, TOOLS.parent.parent
+_SOURCES = (".py", ".pyi", ".js", ".csv")
 _MOST_AT_ONCE = 8  # a chapter can take a gigabyte or two
+
+
+def _meaning(path: Path) -> bytes:
+    """A file's contents, without the comments and docstrings of code, which change no output."""
+    if path.suffix != ".py":
+        return path.read_bytes()
+    tree = ast.parse(path.read_bytes())
+    for node in ast.walk(tree):
+        if isinstance(node, ast.Module | ast.ClassDef | ast.FunctionDef) and ast.get_docstring(
+            node
+        ):
+            del node.body[0]
+    return ast.dump(tree).encode()
 
 
 def surroundings() -> str:
     """A digest of all that a chapter's outputs depend on, besides its own code."""
     digest = hashlib.sha256()
-    library = [p for p in sorted((ROOT / "lib").rglob("*")) if "__pycache__" not in p.parts]
-    for path in [*filter(Path.is_file, library), TOOLS / "execution.py", TOOLS / "recording.py"]:
+    library = [p for p in sorted((ROOT / "lib").rglob("*")) if p.suffix in _SOURCES]
+    for path in [*library, TOOLS / "execution.py", TOOLS / "recording.py"]:
         digest.update(path.relative_to(ROOT).as_posix().encode())
-        digest.update(hashlib.sha256(path.read_bytes()).digest())
+        digest.update(hashlib.sha256(_meaning(path)).digest())
     packages = sorted({f"{p.name} {p.version}" for p in importlib.metadata.distributions()})
     machine = [sys.version, sys.platform, os.environ.get("BOOK_SEED", "0"), *packages]
     digest.update(json.dumps(machine).encode())
@@ -55,6 +70,9 @@ class Chapter:
             notebook, saved = Path(name, self.path.name), Path(name, "outputs.json")
             cells = [nbformat.v4.new_code_cell(code) for code in self.code]
             nbformat.write(nbformat.v4.new_notebook(cells=cells), notebook)
+            Path(
+                name, "matplotlibrc"
+            ).touch()  # it is found first, so the builder's own is not read
             nbval = ["-x", "-q", "-p", "recording", "--nbval-lax", "--nbval-current-env"]
             patience = "--nbval-kernel-startup-timeout=600"
             run = subprocess.run(

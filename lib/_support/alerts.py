@@ -17,7 +17,7 @@ class StallWarning(UserWarning):
 
 
 class CloseCallWarning(UserWarning):
-    """A verdict or a value rests on a number too small to be told from rounding error."""
+    """A verdict or a value rests on something too close to call: rounding error, or luck."""
 
 
 class Diverged(ValueError):

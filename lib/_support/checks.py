@@ -38,6 +38,14 @@ def count(name: str, value: Any, least: int = 1) -> int:
     return integer(name, value, least, LONGEST_RUN)
 
 
+def budget(samples: Any, least: int = 1) -> int:
+    """A number of samples, rounded up, since a prediction or a fitted law is seldom whole."""
+    if isinstance(samples, numbers.Real) and samples == math.inf:
+        raise ValueError("samples is infinite. From a prediction, that means no budget is enough.")
+    fractional = isinstance(samples, float) and samples > least
+    return integer("samples", math.ceil(samples) if fractional else samples, least)
+
+
 def degree(name: str, value: Any, least: int = 0) -> int:
     """The degree of a polynomial, or a power."""
     return integer(name, value, least, HIGHEST_DEGREE)
@@ -99,10 +107,19 @@ def device(name: Device) -> torch.device:
     except RuntimeError as error:
         raise ValueError(f"device must be 'cpu' or 'cuda', got {name!r}.") from error
     choice("device", found.type, ("cpu", "cuda"))
+    default_device()
     if found.type == "cuda" and (found.index or 0) >= torch.cuda.device_count():
         seen = torch.cuda.device_count() or "no"
         raise ValueError(f"device={name!r} was asked for, but torch sees {seen} GPU. Use 'cpu'.")
     return found
+
+
+def default_device() -> None:
+    if (default := torch.empty(0).device.type) != "cpu":
+        raise ValueError(
+            f"torch's default device is {default!r}, but lib draws its random numbers on the CPU. "
+            f"Call torch.set_default_device('cpu'), and pass device={default!r} to lib."
+        )
 
 
 def memory(floats: int, job: str, remedy: str, where: Device = "cpu") -> None:

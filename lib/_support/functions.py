@@ -2,6 +2,7 @@
 
 import copy
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
@@ -21,7 +22,9 @@ class Elementwise:
     call: Callable[[Link, Tensor], Any]
 
     def __call__(self, z: Tensor) -> Tensor:
-        values = self.call(self.function, z.reshape(-1))
+        # A learned link has parameters, whose gradients are nobody's business here.
+        with torch.set_grad_enabled(torch.is_grad_enabled() and z.requires_grad):
+            values = self.call(self.function, z.reshape(-1))
         return torch.as_tensor(values).to(z).reshape(z.shape)
 
 
@@ -107,4 +110,8 @@ def _through_numpy(function: Link, z: Tensor) -> Any:
 
 
 def _through_python(function: Link, z: Tensor) -> Any:
-    return np.array([float(_returned(function(value))) for value in z.tolist()])
+    values = np.full(len(z), np.nan)
+    for i, value in enumerate(z.tolist()):
+        with suppress(OverflowError):  # math raises it far out, where torch would go on
+            values[i] = float(_returned(function(value)))
+    return values

@@ -24,17 +24,8 @@ def progress_bar(total: int, label: str, unit: str) -> Iterator[tqdm]:
         in_notebook = type(sys.stderr).__module__.startswith("ipykernel")
         shown = outermost and not building_book() and (in_notebook or sys.stderr.isatty())
         place = {"file": stack.enter_context(_NotebookLine()), "ncols": 80} if in_notebook else {}
-        yield stack.enter_context(
-            tqdm(
-                total=total,
-                desc=label,
-                unit=f" {unit}",
-                delay=2,
-                leave=False,
-                disable=not shown,
-                **place,
-            )
-        )
+        style = {"desc": label, "unit": f" {unit}", "delay": 2, "leave": False, **place}
+        yield stack.enter_context(tqdm(total=total, disable=not shown, **style))
 
 
 class _NotebookLine:

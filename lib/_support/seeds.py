@@ -35,6 +35,7 @@ def numpy_stream(seed: int, purpose: str) -> np.random.Generator:
 
 
 def stream(seed: int, purpose: str) -> torch.Generator:
+    checks.default_device()
     return torch.Generator().manual_seed(int(numpy_stream(seed, purpose).integers(2**63)))
 
 

@@ -31,12 +31,12 @@ class Settings:
     def __repr__(self) -> str:
         """Only what differs from the default is shown."""
         changed = [
-            f"{field.name}={f'{value:.4g}' if isinstance(value, float) else _name(value)}"
+            f"{field.name}={f'{value:.4g}' if isinstance(value, float) else name_of(value)}"
             for field in dataclasses.fields(self)
             if (value := getattr(self, field.name)) != field.default
         ]
         return f"{type(self).__name__}({', '.join(changed)})"
 
 
-def _name(value: object) -> str:
+def name_of(value: object) -> str:
     return getattr(value, "__name__", repr(value))

@@ -1,6 +1,6 @@
 """The book's plot style, its sliders, its checks and the report on a link."""
 
-from lib.display.checking import check, expect
+from lib.display.checking import check, expect, quoted
 from lib.display.report import LinkReport, report
 from lib.display.sliders import Sliders, sliders
 from lib.display.sphere import Sphere
@@ -17,6 +17,7 @@ __all__ = [
     "figure",
     "legend_above",
     "log_ticks",
+    "quoted",
     "report",
     "save",
     "shades",

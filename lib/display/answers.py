@@ -1,7 +1,7 @@
 """The exercises' answers, each with its relative tolerance. Reading on spoils them.
 
 A chapter's solution computes its answer another way and passes it to ``check``, so the book's build
-confirms every entry. A function's arguments ``d``, ``k`` and ``l`` are whole numbers.
+confirms every entry. An argument's name says where it is tried: see ``checking.py``.
 """
 
 from math import sqrt

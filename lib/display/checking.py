@@ -1,6 +1,8 @@
 """Checks that speak to a reader: of an exercise's answer, and of what a chapter's text says."""
 
 import os
+import re
+from decimal import Decimal
 from typing import Any
 
 import numpy as np
@@ -9,7 +11,40 @@ from lib._support import checks
 from lib._support.progress import building_book
 from lib.display.answers import ANSWERS, RETIRED
 
-_POINTS = (-1.7, -0.9, -0.3, 0.4, 0.8, 2.1)  # where two functions are compared
+# Where two functions are compared. A variable with any other name is taken to be positive.
+_VALUES = {
+    **dict.fromkeys("dkl", (2, 3, 4, 5, 6, 7)),
+    **dict.fromkeys("zyt", (0.8, 2.1, -0.3, 0.4, -1.7, -0.9)),
+    "kappa": (0.4, 0.8, 0.1, 0.6, 0.9, 0.2),
+    "p": (3.1, 4.3, 2.6, 5.9, 3.7, 7.3),  # beyond the data, which end at M
+}
+_POSITIVE = (0.4, 0.8, 2.1, 0.3, 1.7, 0.9)
+_NUMBER = re.compile(r"(?<![\w.^])(?<![_^]\{)\d+(?:,\d{3})*(?:\.\d+)?")
+
+
+def numbers_in(text: str) -> list[re.Match[str]]:
+    """The numbers of a passage of Markdown, without those in names, indices and exponents."""
+    return list(_NUMBER.finditer(text.replace("{,}", ",")))
+
+
+def quoted(words: str, *values: Any, within: float = 0.0) -> None:
+    """Hold the numbers in these ``words`` of the text against this run, as :func:`expect` does.
+
+    Give a value for each number, which must round to it or be ``within`` this share of it. Or give
+    one function that takes the numbers, and says whether they hold.
+
+    >>> quoted("a power of 1.9 from $d = 64$ on", 1.87, 64)
+    >>> quoted("between 2.7 and 3.1", lambda low, high: low < 2.9 < high)
+    """
+    written = [Decimal(number[0].replace(",", "")) for number in numbers_in(words)]
+    if len(values) == 1 and callable(values[0]):
+        return expect(values[0](*map(float, written)), words)
+    for number, value in zip(written, map(float, values), strict=True):
+        near = abs(value - float(number)) <= within * float(number)
+        expect(
+            near or round(value, -int(number.as_tuple().exponent)) == float(number),
+            f"{words} (here {value:.4g})",
+        )
 
 
 def expect(holds: Any, claim: str) -> None:
@@ -70,9 +105,8 @@ def _fault_in_function(answer: Any, right: Any, tolerance: float) -> str | None:
     names = right.__code__.co_varnames[: right.__code__.co_argcount]
     if not callable(answer):
         return f"The answer is a function, such as lambda {', '.join(names)}: ..."
-    for first in range(len(_POINTS)):
-        point = [_POINTS[(first + 2 * i) % len(_POINTS)] for i in range(len(names))]
-        point = [first + 2 if name in ("d", "k", "l") else z for name, z in zip(names, point)]
+    for turn in range(len(_POSITIVE)):
+        point = [_VALUES.get(name, _POSITIVE)[turn - i] for i, name in enumerate(names)]
         where = ", ".join(f"{name} = {value:g}" for name, value in zip(names, point))
         try:
             value = float(answer(*point))

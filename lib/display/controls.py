@@ -83,6 +83,7 @@ def waiting_sign(widget: Any) -> Any:
 
 
 def _text(value: Any) -> str:
+    value = value.tolist() if hasattr(value, "tolist") else value
     if isinstance(value, float):
         return f"{value:g}"
     return f"{value:,}" if type(value) is int else str(value)

@@ -13,21 +13,61 @@ from lib import exponents, hermite, quadrature
 from lib._support import checks
 from lib._support.functions import Link, as_function
 from lib._support.modes import own_modes
+from lib._support.settings import name_of
 from lib.display.style import COLORS, bundle, figure, legend_above
 from lib.two_layer.recipe import Recipe
-from lib.two_layer.theory import tuning
 from lib.two_layer.theory.chain import simulate_overlap
-from lib.two_layer.theory.learning_curve import MOST_WIDTH
-from lib.two_layer.theory.neurons import LEADING_SHARE, chosen_recipe
+from lib.two_layer.theory.learning_curve import MOST_WIDTH, LearningCurve
+from lib.two_layer.theory.neurons import LEADING_SHARE
 from lib.two_layer.theory.predictions import Path, predict_path
+from lib.two_layer.theory.tuning import Forecast, tuned
 
 _GOAL = 0.5
 _DEGREES = 10
 _TRUSTED_D = 128  # from here on, the predicted test error has been tested
 _SMALLER_STEPS = (0.1, 0.03, 0.01, 0.003)
 _MOST_STEPS = 10**7  # of a check that is run without being asked twice
-_WHERE = ("noise", "seed", "device")
-_NOT_IN_A_RECIPE = ("recipe", "samples", "share", "start", "initial", *_WHERE)
+
+
+@dataclass(frozen=True)
+class _Request:
+    """The run that a report is about. ``changes`` override the ``recipe``, or a lone neuron's."""
+
+    link: Link
+    d: int
+    changes: dict[str, Any]
+    recipe: Recipe | None = None
+    samples: int | None = None
+    share: float | None = None
+    start: tuple[int, int] | None = None
+    initial: float | None = None
+    noise: float = 0.0
+    seed: int = 0
+    device: checks.Device = "cpu"
+
+    @classmethod
+    def of(cls, link: Link, d: int, settings: dict[str, Any]) -> "_Request":
+        own = {name: value for name, value in settings.items() if name in cls.__dataclass_fields__}
+        return cls(link, d, {name: settings[name] for name in settings if name not in own}, **own)
+
+    def arm(self, reuse: bool, **more: Any) -> dict[str, Any]:
+        """The keywords for this run, or its ablation. A rule of the user's counts as reuse."""
+        shared = ("link", "d", "recipe", "start", "initial", "noise", "seed", "device")
+        ablation = {} if reuse else {"reuse": False, "rule": None}
+        return {name: getattr(self, name) for name in shared} | self.changes | ablation | more
+
+    def path(self, reuse: bool, **more: Any) -> Path:
+        run = self.arm(reuse, **more)
+        return predict_path(overlap=_GOAL, samples=self.samples, share=self.share, **run)
+
+    def curve(self, recipe: Recipe) -> LearningCurve:
+        return LearningCurve(
+            self.link, self.d, recipe, noise=self.noise, seed=self.seed, device=self.device
+        )
+
+    @property
+    def network(self) -> Recipe:
+        return Recipe.given(self.recipe, **self.changes)
 
 
 @dataclass(frozen=True, repr=False)
@@ -92,37 +132,39 @@ class LinkReport:
         ``gamma``, ``c``, the shifts and ``final_gamma`` in :func:`lib.predict_error`. That is a
         quick look, made for reuse. :func:`lib.tune` searches far more widely, for any method.
         """
-        return self._advice[-1].recipe
+        return self._advice[-1][0].recipe
 
     @property
     def budget(self) -> int:
         """The samples with which :attr:`recipe` is predicted to reach :attr:`error`."""
-        if (advice := self._advice[-1]).samples == math.inf:
+        curve, samples = self._advice[-1]
+        if samples == math.inf:
             raise ValueError(
                 f"No budget is predicted to reach an error of {self.error:g}: it is still "
-                f"{advice.error(10**5 * self.d):.2g} at 100,000 d. Give report a larger error=."
+                f"{curve.error(10**5 * self.d):.2g} at 100,000 d. Give report a larger error=."
             )
-        return int(advice.samples)
+        return int(samples)
+
+    @property
+    def _request(self) -> _Request:
+        return _Request.of(self.link, self.d, self.settings)
 
     @cached_property
     @own_modes
-    def _advice(self) -> list[tuning.Advice]:
+    def _advice(self) -> list[Forecast]:
         """The given recipe's forecast, and then a tuned one's if that helps. It takes seconds."""
-        recipe = _network_recipe(self.settings)
-        where = {name: self.settings[name] for name in _WHERE if name in self.settings}
-        given = tuning.as_given(self.link, self.d, recipe, self.error, **where)
-        if given.samples <= recipe.plan(self.d, self.settings.get("samples")).budget:
+        asked = self._request
+        given = (curve := asked.curve(asked.network)), curve.samples_for(self.error)
+        if given[1] <= asked.network.plan(self.d, asked.samples).budget:
             return [given]
-        better = tuning.tuned(self.link, given, self.error, **where)
+        better = tuned(asked.curve, given, self.error)
         return [given] if better is given else [given, better]
 
     @property
-    def _forecasts(self) -> dict[str, tuning.Advice]:
-        recipe = _network_recipe(self.settings)
-        first = "default recipe" if recipe == Recipe() else "your recipe"
-        return dict(
-            zip((first, "tuned recipe"), self._advice if recipe.width <= MOST_WIDTH else [])
-        )
+    def _forecasts(self) -> dict[str, Forecast]:
+        recipe = self._request.network
+        names = "default recipe" if recipe == Recipe() else "your recipe", "tuned recipe"
+        return dict(zip(names, self._advice)) if recipe.width <= MOST_WIDTH else {}
 
     def samples(self, reuse: bool = True) -> float:
         """The predicted samples to overlap 0.5; infinity where the drift stalls."""
@@ -135,26 +177,26 @@ class LinkReport:
         reuse: bool = True,
         neurons: int | None = None,
         budget: int | None = None,
-        seed: int = 0,
+        seed: int | None = None,
     ) -> Confirmation:
         """Check the prediction on the overlap chain.
 
         For a lone neuron the default ``budget`` is three times the prediction, or ``100 d`` after a
         stall. A recipe is run at its own width and budget. The result holds the ``predicted`` and
-        ``simulated`` counts, and their ``ratio``.
+        ``simulated`` counts, and their ``ratio``. The default ``seed`` is the report's.
         """
-        predicted, settings = self.samples(reuse), _arm(self.settings, reuse=reuse)
+        predicted, asked = self.samples(reuse), self._request
         if predicted == 0:
             raise ValueError(
                 f"At d={self.d} a random start already has overlap {_GOAL}, so there is no count "
                 "to confirm. Raise d."
             )
-        samples, share = settings.pop("samples", None), settings.pop("share", None)
-        if "recipe" in settings:
+        run = asked.arm(reuse, seed=asked.seed if seed is None else seed, neurons=neurons)
+        if asked.recipe is not None:
             if budget is not None:
                 raise TypeError("A recipe's schedule depends on its budget. Give report samples=.")
-            budget = _recipe(settings).plan(self.d, samples).budget
-            settings["average"] = 0.0  # it comes after the count
+            budget = asked.network.plan(self.d, asked.samples).budget
+            run["average"] = 0.0  # it comes after the count
         elif budget is None:
             budget = 100 * self.d if predicted == math.inf else math.ceil(3 * predicted) + 1
             if budget > _MOST_STEPS:
@@ -162,9 +204,8 @@ class LinkReport:
                     f"A check could take {budget:,} steps, which is many minutes. "
                     "Lower d, or pass budget= to go ahead."
                 )
-        settings |= {"seed": seed, "neurons": neurons, "stop_at": None if share else _GOAL}
-        run = simulate_overlap(self.link, self.d, budget, **settings)
-        return Confirmation(predicted, run.samples_to(_GOAL, share), budget)
+        chain = simulate_overlap(samples=budget, stop_at=None if asked.share else _GOAL, **run)
+        return Confirmation(predicted, chain.samples_to(_GOAL, asked.share), budget)
 
     def figure(self) -> Any:
         """The axes of a figure of the link, its spectrum and the two predicted paths."""
@@ -173,10 +214,10 @@ class LinkReport:
     def learning_curve(self, ax: Any = None) -> Any:
         """The axes of a figure of the network's predicted test error, against its budget."""
         ax = figure() if ax is None else ax
-        needed = [advice.samples / self.d for advice in self._advice if advice.samples < math.inf]
+        needed = [samples / self.d for _, samples in self._advice if samples < math.inf]
         ratios = np.geomspace(4, 4 * max(needed, default=2500), 12)
-        for (name, advice), color in zip(self._forecasts.items(), ("reuse", "other")):
-            errors = [advice.curve.error(round(r * self.d), advice.recipe, 1) for r in ratios]
+        for (name, (curve, _)), color in zip(self._forecasts.items(), ("reuse", "other")):
+            errors = [curve.error(round(r * self.d), runs=1) for r in ratios]
             ax.plot(ratios, errors, color=COLORS[color], label=name)
         ax.axhline(self.error, color=COLORS["neutral"], ls=":", label="goal")
         ax.set(xlabel="samples / $d$", ylabel="predicted test error", xscale="log", yscale="log")
@@ -204,8 +245,10 @@ class LinkReport:
         return axes
 
     def __repr__(self) -> str:
-        largest = sorted(self.spectrum.argsort(descending=True)[:4].tolist())
-        shares = [f"h{k} {self.spectrum[k]:.0%}" for k in largest if self.spectrum[k] >= 0.005]
+        """What is known already. Printing the report adds the forecast, which takes a search."""
+        shown = {k for k in self.spectrum.argsort()[-4:].tolist() if self.spectrum[k] >= 0.005}
+        shown |= {self.information_exponent} & set(range(_DEGREES + 1))  # however small it is
+        shares = [f"h{k} {100 * self.spectrum[k]:.3g}%" for k in sorted(shown)]
         lowered = 1 if self.case in ("I", "II") else 2
         case = f"{self.case}: y^{self.power} has exponent {lowered}"
         lines = {
@@ -214,33 +257,31 @@ class LinkReport:
             "generative exponent": self.generative_exponent,
             "case": case if self.case else "none: no power up to 12 helps",
         }
-        whole = self.paths["reuse"].start is None
-        stalls = "stalls within this budget" if whole else "stalls at this step size"
-        for name, reuse in (("with reuse", True), ("without reuse", False)):
-            n = self.samples(reuse)
+        asked, rule = self._request, self._request.network.rule
+        stalls = "stalls within this budget" if asked.recipe else "stalls at this step size"
+        own = f"with {name_of(rule)}" if rule else "with reuse"
+        for name, n in ((own, self.samples(True)), ("without reuse", self.samples(False))):
             lines[name] = f"{n:,.0f} = {n / self.d:.1f} d" if n < math.inf else stalls
         if self.better_gamma:
-            lines["with reuse"] = f"stalls; it arrives with gamma={self.better_gamma:g}"
-        share = self.settings.get("share") or LEADING_SHARE
+            lines[own] = f"stalls; it arrives with gamma={self.better_gamma:g}"
+        who = f"a lone neuron at {'this' if asked.start else 'its best'} start"
         who = (
-            f"{share:.0%} of the network's neurons"
-            if whole
-            else f"a lone neuron at {'this' if 'start' in self.settings else 'its best'} start"
+            f"{asked.share or LEADING_SHARE:.0%} of the network's neurons" if asked.recipe else who
         )
         heading = f"Samples to overlap {_GOAL} at d = {self.d:,}, for {who}:"
-        rows = [f"{name:22}{value}" for name, value in lines.items()]
-        return "\n".join([*rows[:4], "", heading, *rows[4:], "", *self._forecast_lines()])
+        rows = [f"{name:21} {value}" for name, value in lines.items()]
+        return "\n".join([*rows[:4], "", heading, *rows[4:]])
 
-    def _forecast_lines(self) -> list[str]:
+    def __str__(self) -> str:
         if not self._forecasts:
-            return [f"The test error is predicted up to a width of {MOST_WIDTH:,} only."]
+            return f"{self!r}\n\nThe test error is predicted up to a width of {MOST_WIDTH:,} only."
         rough = f" (rough below d = {_TRUSTED_D})" * (self.d < _TRUSTED_D)
         lines = [f"Samples to a test error of {self.error:g}, for a whole network{rough}:"]
-        for name, advice in self._forecasts.items():
-            n = advice.samples
+        for name, (_, n) in self._forecasts.items():
             count = f"{n:,.0f} = {n / self.d:,.0f} d" if n < math.inf else "no budget is enough"
             lines.append(f"{name:22}{count}")
-        return lines + [f"which is {advice.recipe}" for advice in self._advice[1:]]
+        lines += [f"which is {curve.recipe}" for curve, _ in self._advice[1:]]
+        return "\n".join([repr(self), "", *lines])
 
     def _repr_mimebundle_(self, **_: Any) -> dict[str, str]:
         alt = "The link, its spectrum, the predicted overlaps and the predicted test error."
@@ -249,8 +290,8 @@ class LinkReport:
             self.learning_curve(axes[3])
         picture = bundle(axes, alt)["text/html"]
         return {
-            "text/html": f"<pre>{html.escape(repr(self))}</pre>{picture}",
-            "text/plain": repr(self),
+            "text/html": f"<pre>{html.escape(str(self))}</pre>{picture}",
+            "text/plain": str(self),
         }
 
 
@@ -261,8 +302,8 @@ def report(
 
     With a ``recipe`` the counts to overlap 0.5 are for the network that the trainer runs with it,
     and without one for a lone neuron; ``confirm()`` checks them. The report's ``recipe`` and
-    ``budget`` take a whole network to this test ``error``. They are worked out when first shown or
-    asked for. ``settings`` are those of :func:`lib.predict_path`, such as ``noise`` or ``gamma``.
+    ``budget`` take a whole network to this test ``error``. They are worked out when first shown,
+    printed or asked for. ``settings`` are those of :func:`lib.predict_path`, such as ``noise``.
 
     >>> found = report(hermite.basis(3), d=1024)
     >>> found.case, found.power, round(found.samples() / 1024), found.samples(reuse=False)
@@ -270,8 +311,8 @@ def report(
     """
     settings = settings if recipe is None else {"recipe": recipe, **settings}
     error = checks.number("error", error, high=1)
-    checks.keywords(settings, [*_NOT_IN_A_RECIPE, *vars(Recipe()), "error", "schedule", "ridge"])
-    if not _recipe(settings).reuse:
+    asked = _Request.of(link, d, settings)
+    if not asked.network.reuse:
         raise TypeError("A report covers the run without reuse by itself. Leave reuse=False out.")
     deviation = quadrature.mean_and_deviation(link)[1]
     spectrum = (hermite.expand(link, _DEGREES).coefficients / deviation) ** 2
@@ -281,38 +322,11 @@ def report(
         if power := exponents.lowest_power(link, exponent):
             case = cases[power > 1]
             break
-    paths = {
-        name: predict_path(link, d, _GOAL, **_arm(settings, reuse=name == "reuse"))
-        for name in ("reuse", "online")
-    }
-    better = None if paths["reuse"].arrives else _step_that_arrives(link, d, settings)
+    paths = {"reuse": asked.path(reuse=True), "online": asked.path(reuse=False)}
+    steps = [g for g in _SMALLER_STEPS if g < asked.network.gamma and not paths["reuse"].arrives]
+    better = next((gamma for gamma in steps if asked.path(True, gamma=gamma).arrives), None)
     information = exponents.information_exponent(link)
     generative = exponents.generative_exponent(link)
     return LinkReport(
         link, int(d), settings, spectrum, information, generative, case, power, paths, better, error
     )
-
-
-def _arm(settings: dict[str, Any], *, reuse: bool) -> dict[str, Any]:
-    """The settings as given, or those of their ablation. A rule of the user's counts as reuse."""
-    return {**settings, "reuse": reuse} | ({} if reuse else {"rule": None})
-
-
-def _changes(settings: dict[str, Any]) -> dict[str, Any]:
-    return {name: value for name, value in settings.items() if name not in _NOT_IN_A_RECIPE}
-
-
-def _recipe(settings: dict[str, Any]) -> Recipe:
-    return chosen_recipe(settings.get("recipe"), _changes(settings))
-
-
-def _network_recipe(settings: dict[str, Any]) -> Recipe:
-    return Recipe.given(settings.get("recipe"), **_changes(settings))
-
-
-def _step_that_arrives(link: Link, d: int, settings: dict[str, Any]) -> float | None:
-    for gamma in _SMALLER_STEPS:
-        trial = _arm({**settings, "gamma": gamma}, reuse=True)
-        if gamma < _recipe(settings).gamma and predict_path(link, d, _GOAL, **trial).arrives:
-            return gamma
-    return None

@@ -17,7 +17,16 @@ function ({ frames, texts, interval }) {
     box.ariaBusy = !picture.complete;
   }
   box.addEventListener("input", redraw);
-  picture.addEventListener("load", () => (box.ariaBusy = false));
+  const notice = box.appendChild(document.createElement("p"));
+  notice.role = "status";
+  picture.addEventListener("load", () => {
+    box.ariaBusy = false;
+    notice.textContent = "";
+  });
+  picture.addEventListener("error", () => {
+    box.ariaBusy = false;
+    notice.textContent = "This picture could not be fetched. Check your connection, and move the control again.";
+  });
 
   for (const button of box.querySelectorAll("button")) {
     const slider = button.closest(".control").querySelector("input");

@@ -11,6 +11,7 @@ from importlib.resources import files
 from typing import Any
 
 import ipywidgets
+from IPython import get_ipython
 from IPython.display import display
 
 from lib._support.progress import building_book
@@ -18,27 +19,31 @@ from lib.display.controls import FRAME_MILLISECONDS, Control, waiting_sign
 from lib.display.snapshot import snapshot
 from lib.display.style import data_url, encode, image_tag, render
 
+Draw = Callable[..., Any]
+Stops = Mapping[str, Iterable[Any]]
+Start = Mapping[str, Any]
+
 _MOST_FRAMES = 150
 _WIDGET = "application/vnd.jupyter.widget-view+json"
 # While the widget lives, it hides its still picture, and all of a waiting sign but the words.
 _LIVE_STYLE = """<style>.%s, .book-waiting > :first-child { display: none !important }
 .book-waiting > * { border: none !important; padding: 0 !important; background: none !important }
-</style>"""
+.book-waiting .widget-label:not(:empty)::after { animation: book-late 0s 10s both;
+content: " If the kernel was restarted, run the notebook down to here." }
+@keyframes book-late { from { font-size: 0 } }</style>"""
 # In a reopened notebook, JupyterLab puts an error in the dead widget's place. This rewords it.
 _STILL_STYLE = """<style>.jp-OutputArea:has(.%s) > * > .jupyter-widgets:not(:has(*)) {
 font-size: 0; &::after { content: "%s"; font-size: 13px } }</style>"""
+
+
+_shown: dict[tuple[Any, str], "Sliders"] = {}  # by cell and description
 
 
 class Sliders:
     """A figure with its controls. Make one with :func:`sliders`, as the last line of a cell."""
 
     def __init__(
-        self,
-        draw: Callable[..., Any],
-        controls: Mapping[str, Iterable[Any]],
-        alt: str,
-        start: Mapping[str, Any],
-        play: str | None = None,
+        self, draw: Draw, controls: Stops, alt: str, start: Start, play: Any = None
     ) -> None:
         self._draw, self._alt, self._name = snapshot(draw), alt, f"figure-{uuid.uuid4().hex[:8]}"
         offered = {label: list(values) for label, values in controls.items()}
@@ -111,15 +116,28 @@ class Sliders:
         """A widget dies with its kernel, so a still picture follows it, for a reopened notebook."""
         bundle = self._repr_mimebundle_()
         if _WIDGET in bundle:
-            note = "Run this cell to get the figure's controls."
+            self._replace_earlier()
+            note = "For the figure's controls, run the notebook from the top down to this cell."
             style = _STILL_STYLE % (self._name, note)
             display({_WIDGET: bundle.pop(_WIDGET), "text/plain": note}, raw=True)
             image = image_tag(data_url(self._first), self._alt, self._first.size)
             bundle["text/html"] = f'<div class="{self._name}">{image}{style}</div>'
         display(bundle, raw=True)
 
+    def _replace_earlier(self) -> None:
+        """Jupyter keeps old outputs and their widgets, so this cell's last figure must let go."""
+        request = getattr(get_ipython(), "parent_header", {})
+        cell, self._run = request.get("metadata", {}).get("cellId"), request.get("msg_id")
+        earlier, _shown[cell, self._alt] = _shown.get((cell, self._alt), self), self
+        if earlier._run != self._run:
+            earlier._draw, earlier._frames = _replaced, {}
+
     def __repr__(self) -> str:
         return f"Sliders({', '.join(control.label for control in self._controls)})"
+
+
+def _replaced(*_: Any) -> None:
+    raise RuntimeError("A newer copy of this figure has its data. Run this cell again.")
 
 
 def _position(label: str, wanted: Any, values: list[Any]) -> int:
@@ -134,12 +152,7 @@ def _position(label: str, wanted: Any, values: list[Any]) -> int:
 
 
 def sliders(
-    draw: Callable[..., Any],
-    controls: Mapping[str, Iterable[Any]],
-    *,
-    alt: str,
-    start: Mapping[str, Any] | None = None,
-    play: str | None = None,
+    draw: Draw, controls: Stops, *, alt: str, start: Start | None = None, play: str | None = None
 ) -> Sliders:
     """Put sliders on the figure that ``draw`` returns.
 

@@ -7,7 +7,7 @@ import os
 from collections.abc import Iterable
 from typing import Any
 
-import matplotlib
+import matplotlib.style
 import numpy as np
 import pandas as pd
 from IPython.display import display
@@ -15,6 +15,8 @@ from matplotlib.axes import Axes
 from matplotlib.axis import Axis
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
+from matplotlib.legend import Legend
+from matplotlib.text import Text
 from matplotlib.ticker import LogLocator, NullLocator
 from PIL import Image
 
@@ -36,6 +38,7 @@ _WIDTH = 5.4  # inches: at this size the type is still legible on a phone
 _DPI = 170
 
 
+@matplotlib.style.context("default")
 def figure(
     rows: int = 1, *, height: float | None = None, sharex: bool = False, **labels: Any
 ) -> Any:
@@ -112,19 +115,27 @@ def _finished(drawn: Any) -> Figure:
     for ax in whole.axes:
         _tidy_log_ticks(ax.xaxis)
         _tidy_log_ticks(ax.yaxis)
+    # The ground is always white, so what was added under a dark style must not keep its colours.
+    for text in whole.findobj(Text):
+        if text.get_color() == matplotlib.rcParams["text.color"]:
+            text.set_color("black")
+    for legend in whole.findobj(Legend):
+        legend.get_frame().set_facecolor("white")
     return whole
 
 
 def save(drawn: Any, path: str | os.PathLike[str]) -> None:
     """Write a figure to a file, of the kind that its suffix says. A PDF embeds TrueType fonts."""
-    with matplotlib.rc_context({"pdf.fonttype": 42, "ps.fonttype": 42}):
-        _finished(drawn).savefig(path)
+    whole = _finished(drawn)
+    with matplotlib.style.context(["default", {"pdf.fonttype": 42, "ps.fonttype": 42}]):
+        whole.savefig(path)
 
 
 def render(drawn: Any) -> Image.Image:
     """The picture of a figure, or of the figure that some axes belong to."""
     agg = FigureCanvasAgg(_finished(drawn))
-    agg.draw()
+    with matplotlib.style.context("default"):
+        agg.draw()
     return Image.fromarray(np.asarray(agg.buffer_rgba())).convert("RGB")
 
 
@@ -146,7 +157,8 @@ def image_tag(url: str, alt: str, size: tuple[int, int]) -> str:
     return (
         f'<img class="book-figure dark-light" src="{url}" alt="{html.escape(alt)}" '
         f'width="{size[0]}" height="{size[1]}" '
-        'style="width:100%;height:auto;max-width:600px;background:white">'
+        f'style="display:inline-block;width:100%;height:auto;aspect-ratio:{size[0]}/{size[1]};'
+        'max-width:600px;background:white">'
     )
 
 

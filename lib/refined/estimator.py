@@ -1,5 +1,7 @@
 """Try several starts, keep the best on held-out rows, and refine it to the end."""
 
+from collections.abc import Iterator
+
 import torch
 from torch import Tensor
 
@@ -69,12 +71,7 @@ def fit_refined(
         rows = Rows(coordinates(x, degree), y, _taming(y))
         seen, unseen = rows[n // 10 :], rows[: n // 10]
         guess, held_out = _best_start(seen, unseen, degree)
-        # Weights that depend on the labels bias a fit to noisy ones. So try without them too.
-        tamed = settle(seen, guess)[-1]
-        ends = [tamed, *(settle(seen.plain, start)[-1] for start in (guess, tamed))]
-        if tamed.loss > _SOLVED**2:
-            ends.append(settle(seen, _shaken(seen, tamed))[-1])
-        guess = min(ends, key=lambda end: _score(unseen.plain, end))
+        guess = min(_endings(seen, guess), key=lambda end: _score(unseen.plain, end))
         scores = [min(_score(r, guess), _score(r.plain, guess, 2)) for r in (seen, unseen)]
         path = settle(rows.plain, guess)
     w, shape, head, loss = path[-1]
@@ -84,7 +81,7 @@ def fit_refined(
     if loss > _SOLVED**2 and (fault := _fault(*scores)):
         warn(f"{fault}. Give it more than {n:,} samples, or try another degree.", FitWarning)
         return Fit(network, n, history, {"degree": degree, **source.settings})
-    return finished(network, source, history, loss, degree=degree)
+    return finished(network, source, history, loss, {"degree": degree}, "another degree")
 
 
 def _taming(y: Tensor) -> Tensor:
@@ -106,6 +103,16 @@ def _best_start(rows: Rows, held_out: Rows, degree: int) -> tuple[Guess, list[fl
             if errors[-1] < _SOLVED:
                 break
     return tried[errors.index(min(errors))], errors
+
+
+def _endings(rows: Rows, start: Guess) -> Iterator[Guess]:
+    """A few ways to refine one start to its end. The held-out rows choose among them."""
+    yield (tamed := settle(rows, start)[-1])
+    # Weights that depend on the labels bias a fit to noisy ones, so try without them too.
+    yield settle(rows.plain, start)[-1]
+    yield settle(rows.plain, tamed)[-1]
+    if tamed.loss > _SOLVED**2:  # it may be trapped
+        yield settle(rows, _shaken(rows, tamed))[-1]
 
 
 def _shaken(rows: Rows, guess: Guess) -> Guess:

@@ -1,6 +1,6 @@
 """The model that the refined estimator fits: a curve of one polynomial."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor
@@ -68,9 +68,10 @@ class RefinedNetwork(Regressor):
     def _feature(self, x: Tensor) -> Tensor:
         return in_pieces(lambda rows: coordinates(rows, self._degree) @ self.w, x, len(self.w))
 
-    def link(self, p: Tensor) -> Tensor:
+    def link(self, p: Any) -> Tensor:
         """The learned link, in the units of the labels."""
-        return self.label_mean + self.label_scale * self._link(p.to(self.w).flatten()).view(p.shape)
+        z = torch.as_tensor(p, dtype=self.w.dtype, device=self.w.device)
+        return self.label_mean + self.label_scale * self._link(z.flatten()).view(z.shape)
 
     def _link(self, p: Tensor) -> Tensor:
         return Shape(len(self.head) - len(self.knots) - 1, self.knots).values(p) @ self.head

@@ -11,7 +11,7 @@ from torch.nn.functional import normalize
 from lib.refined.network import Shape
 from lib.training.ridge import LeastSquares
 
-_EXACT = 1e-24
+_EXACT, _FLOAT32 = 1e-24, 1e-9  # losses that rounding alone can leave
 _ROUNDS = 30
 HIGHEST_POWER, _KNOT_COUNTS = 8, (1, 3, 7, 15, 31, 63)
 _FIRST_DAMPING, _MOST_DAMPING = 0.1, 1e3
@@ -110,10 +110,11 @@ def _simplest(rows: Rows, w: Tensor) -> Guess:
         size = 2 * guess.shape.degree + len(guess.shape.knots)
         return n * math.log(guess.loss + 1e-14) + size * math.log(n)
 
-    powers = (rows.guess(w, Shape(power, p[:0])) for power in range(1, HIGHEST_POWER + 3))
-    polynomial = min(powers, key=criterion)
-    # A link that goes on asking for higher powers is no polynomial.
-    guesses = [polynomial] if polynomial.shape.degree <= HIGHEST_POWER else []
+    powers = [rows.guess(w, Shape(power, p[:0])) for power in range(1, HIGHEST_POWER + 3)]
+    polynomial = min(powers[:HIGHEST_POWER], key=criterion)
+    # A link that goes on asking for higher powers is no polynomial, unless they chase rounding.
+    is_one = polynomial.loss < _FLOAT32 or polynomial is min(powers, key=criterion)
+    guesses = [polynomial] if is_one else []
     reach, in_order = float(torch.special.ndtri(torch.tensor(1 - 1 / n))), p.sort().values
     for count in (count for count in _KNOT_COUNTS if 10 * count <= n):
         # The knots would be evenly spaced if p were Gaussian, and no piece is empty.

@@ -3,7 +3,7 @@
 import multiprocessing
 import uuid
 from collections.abc import Callable, Generator, Iterable, Mapping
-from concurrent.futures import as_completed
+from concurrent.futures import BrokenExecutor, as_completed
 from typing import Any
 
 import pandas as pd
@@ -12,6 +12,10 @@ import torch
 from lib.studies.rows import BOOKKEEPING, Row
 
 _LONGEST_FAILURE = 1000  # characters
+_BROKEN = (
+    "A worker died. It ran out of memory, or could not import the function, as a spawned process "
+    "cannot from a notebook. Put the function in a module, or use a Dask client."
+)
 
 
 def results(
@@ -30,6 +34,7 @@ def results(
     try:
         for future in as_completed(futures):
             error = future.exception()  # a worker died, or the function cannot be sent to one
+            error = RuntimeError(_BROKEN) if isinstance(error, BrokenExecutor) else error
             yield futures[future], future.result() if error is None else _failed(error)
     finally:
         for future in futures:

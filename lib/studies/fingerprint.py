@@ -77,6 +77,8 @@ class _Reader:
         if isinstance(value, property):
             return (value.fget,)
         if isinstance(value, types.CodeType):
+            if sys.version_info >= (3, 14):  # where a docstring shifts the other constants' places
+                return tuple((step.opname, step.argval) for step in dis.get_instructions(value))
             return value.co_code, value.co_consts, value.co_names
         if isinstance(value, types.FunctionType):
             code = value.__code__
@@ -124,9 +126,13 @@ class _Reader:
 
 
 def _members(value: Any) -> tuple[Any, ...]:
-    """Its attributes, without those that Python keeps about it, such as the docstring."""
-    members = list(vars(value).items())
+    """Its attributes, without those that Python keeps about it, and those that it only caches."""
+    members = [m for m in list(vars(value).items()) if not _is_cached(type(value), m[0])]
     return tuple((name, member) for name, member in members if callable(member) or name[:2] != "__")
+
+
+def _is_cached(kind: type, name: str) -> bool:
+    return isinstance(getattr(kind, name, None), functools.cached_property)
 
 
 def _instructions(code: types.CodeType) -> list[dis.Instruction]:

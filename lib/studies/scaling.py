@@ -154,8 +154,9 @@ def crossings(
     """Turn learning curves into a table for :func:`fit_exponent`.
 
     Each group of rows in ``by`` is a curve of ``score`` against ``samples``. Its count is where it
-    passes ``level`` for good (upwards if ``rising``), interpolated in log samples. A curve that
-    ends short of the level is censored. One that starts past it is refused.
+    passes ``level`` for good (upwards if ``rising``), interpolated in log samples, or
+    linearly from 0. A curve that ends short of the level is censored. One that starts past it, and
+    never comes up to it from the other side, is refused.
 
     >>> curve = pd.DataFrame({"d": 8, "seed": 0, "samples": [10, 1000], "rho": [0.8, 1.0]})
     >>> crossings(curve, "rho", 0.9).samples.round().tolist()
@@ -169,10 +170,15 @@ def crossings(
         margin = (curve[score].to_numpy(dtype=float) - level) * (1 if rising else -1)
         if np.isnan(margin).any() or len(set(n)) < len(n):
             raise ValueError(f"The curve {key} has missing scores or repeated counts. Check by=.")
-        if (margin >= 0).all():
-            raise ValueError(f"The curve {key} starts past {level:g}. Add smaller sample counts.")
+        if margin[0] >= 0 and (margin[-1] < 0 or margin.min() >= 0):
+            remedy = f"Pass rising={not rising}" if margin[-1] < 0 else "Add smaller sample counts"
+            raise ValueError(f"The curve {key} starts past {level:g}. {remedy}.")
         last, count = np.flatnonzero(margin < 0)[-1], np.inf
         if last + 1 < len(n):
-            count = np.exp(np.interp(0, margin[last : last + 2], np.log(n[last : last + 2])))
+            share, (low, high) = (
+                margin[last] / (margin[last] - margin[last + 1]),
+                n[last : last + 2],
+            )
+            count = low * (high / low) ** share if low > 0 else share * high
         rows.append({**dict(zip(by, key)), "samples": count, "budget": n[-1]})
     return pd.DataFrame(rows)

@@ -4,6 +4,7 @@ import csv
 import io
 import os
 import shutil
+import time
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -72,16 +73,24 @@ class Table:
             raise RuntimeError(
                 f"Another sweep is writing to {self.path}. Wait for it, or use another path."
             ) from None
+        except (OSError, NotImplementedError) as error:
+            raise OSError(f"{self.path} cannot be locked: {error}. Use a local folder.") from None
         with lock:
             yield
 
     def add(self, rows: list[Row]) -> None:
         """Store a cell: at the end of the file if it fits under the header, or else afresh."""
         self.rows |= {row["cell"]: row for row in rows}
-        if self._header.keys() >= rows[0].keys() and self.path.exists():
-            self._write(self.path, "a", rows)
-        else:
-            self.save()
+        for wait in (0.1, 0.3, 1, 3, None):  # on Windows, a virus scanner may hold the file
+            try:
+                fits = self._header.keys() >= rows[0].keys() and self.path.exists()
+                return self._write(self.path, "a", rows) if fits else self.save()
+            except PermissionError:
+                if wait is None:
+                    remedy = "Close it in other programs and run again: its rows are kept."
+                    raise PermissionError(f"{self.path} cannot be written. {remedy}") from None
+                self._header = {}
+                time.sleep(wait)
 
     def save(self) -> None:
         """Replace the file in one step."""

@@ -12,7 +12,13 @@ from collections.abc import Callable
 import torch
 from torch import Tensor
 
-from lib.three_layer.monomials import Nested, as_table, in_table
+from lib.three_layer.monomials import (
+    Nested,
+    as_table,
+    hermite_coefficients,
+    in_table,
+    neuron_coefficients,
+)
 from lib.three_layer.network import ThreeLayerNetwork, WideNetwork
 from lib.training.ridge import penalised_factor
 from lib.training.samples import Chunks
@@ -38,14 +44,18 @@ def expected_gram(network: ThreeLayerNetwork) -> Tensor:
 
 
 def fit_by_passes(
-    network: ThreeLayerNetwork, units: Tensor, chunks: Callable[[], Chunks], penalty: float
+    network: ThreeLayerNetwork, chunks: Callable[[], Chunks], penalty: float
 ) -> tuple[Tensor, float]:
-    """The ridge solution for the weights of the ``units``, and its loss without the penalty.
+    """Fit u. Returns the bottleneck's coefficients on the monomials, and its loss.
 
-    Each row of ``units`` holds one unit's coefficients on the monomials. Each call of ``chunks``
-    is one pass over the same samples.
+    Each call of ``chunks`` is one pass over the same samples.
     """
-    d, degree = network.d, network.activation.degree
+    d, degree, wide = network.d, network.activation.degree, isinstance(network, WideNetwork)
+    # A unit is a row of coefficients on the monomials. A wide network may take any basis.
+    if wide:
+        units = hermite_coefficients(d, degree).to(network.u.device)
+    else:
+        units = neuron_coefficients(network.v, network.s, network.activation)
     preconditioned, close_enough = _preconditioner(network, penalty)
     cells = in_table(d, degree).to(units.device)
 
@@ -66,7 +76,8 @@ def fit_by_passes(
     distance = float(residual @ direction)
     for _ in range(_MOST_PASSES):
         if distance < close_enough:
-            return u, max(0.0, energy - float(u @ (cross + residual + penalty * u)))
+            network.u.copy_(u @ units if wide else u)
+            return u @ units, max(0.0, energy - float(u @ (cross + residual + penalty * u)))
         if not math.isfinite(distance):
             break
         curved = correlations(direction)[0] + penalty * direction

@@ -113,7 +113,7 @@ def fit_jointly(
     sizes = {"degree": degree, "width": width, "head_width": head_width, "steps": steps}
     training = {"learning_rate": learning_rate, "head_rate": head_rate, "knee": knee}
     retrain = fit_jointly if source.n < 1.5 * monomials.dimension(d, degree) else None
-    return finished(network, source, history, error, retrain, **sizes, **training)
+    return finished(network, source, history, error, sizes | training, "fewer steps", retrain)
 
 
 def _loss(prediction: Tensor, y: Tensor, knee: float | None) -> Tensor:

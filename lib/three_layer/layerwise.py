@@ -5,6 +5,7 @@ the weights that it trains, so its loss is a quadratic, and the data is needed o
 that quadratic's coefficients. Where they are too many, ``conjugate.py`` does without them.
 """
 
+import math
 from collections.abc import Callable, Iterable
 from functools import partial
 from typing import Any
@@ -13,6 +14,7 @@ import torch
 from torch import Tensor
 
 from lib._support import checks
+from lib._support.alerts import FitWarning, warn
 from lib._support.modes import own_modes
 from lib._support.progress import progress_bar
 from lib.targets import Data
@@ -25,6 +27,7 @@ from lib.training.fit import Fit, finished
 from lib.training.ridge import LeastSquares
 from lib.training.samples import CHUNK_ROWS, Chunks, Samples, as_samples
 
+_GENTLER = "held_out=0, weight_decay=(1, 0.1)"  # what suits a few hundred noisy rows
 _ROWS_AT_ONCE = 1024  # of stage 1's features, which are far wider than the inputs
 _ROWS_IN_CACHE = 256  # the same, for passes that never write the features out
 _MOST_HELD_FLOATS = 10**8  # samples that fit in these 400 MB are not drawn again at every pass
@@ -50,7 +53,6 @@ def fit_three_layer(
         samples: The budget for both stages. The default is every row, or ``64 D`` for a target,
             where ``D = C(d + k, k)``.
         seed: Sets the fixed weights, and the samples or their order.
-        device: ``"cpu"`` or ``"cuda"``.
         changes: Settings that override the recipe's, as in :meth:`ThreeLayerRecipe.replace`.
 
     Returns:
@@ -77,6 +79,7 @@ def fit_three_layer(
             f"With no decay, stage 1 needs 2D={2 * size:,} samples or more, and it gets {first:,}. "
             "Give it more, or use the default recipe."
         )
+    _query_reach(source, degree, recipe, first)
     network = _untrained(source.d, degree, recipe, seed)
     network.adopt_units(source)
     with torch.no_grad():
@@ -90,9 +93,20 @@ def fit_three_layer(
         }
         if isinstance(recipe.stage_two, Ridge):
             error = outer.expected_loss(network.c, recipe.stage_two.penalty)
-    retrain = fit_three_layer if first < 2 * size else None
+    folds = 5 if source.is_small_table and size < 1000 else int(first < 2 * size)
     used = recipe.replace(width=recipe.width or len(network.u), activation=network.activation)
-    return finished(network, source, history, error, retrain, degree=degree, recipe=used)
+    settings = {"degree": degree, "recipe": used}
+    return finished(network, source, history, error, settings, _GENTLER, fit_three_layer, folds)
+
+
+def _query_reach(source: Samples, degree: int, recipe: ThreeLayerRecipe, rows: int) -> None:
+    """Stage 1 needs a neuron and a row for each coefficient of degree k, at the least."""
+    size = math.comb(source.d + degree - 1, degree)
+    needs = f"A feature of degree {degree} in d={source.d} has {size:,} coefficients"
+    if (recipe.width or size) < size and not source.is_fold:
+        warn(f"{needs}, out of reach of width={recipe.width:,}. Pass width=None.", FitWarning)
+    if rows < size and source.is_small_table and recipe.stage_one == ThreeLayerRecipe.stage_one:
+        warn(f"{needs}, and stage 1 has {rows:,} rows. Try {_GENTLER}.", FitWarning)
 
 
 def _untrained(d: int, degree: int, recipe: ThreeLayerRecipe, seed: int) -> ThreeLayerNetwork:
@@ -123,34 +137,34 @@ def _refuse_if_too_big(
 def _stage_one(
     network: ThreeLayerNetwork, source: Samples, stop: int, solver: Solver
 ) -> tuple[float, Callable[[Tensor], Tensor]]:
-    """Fit u, with c at 0. Returns the training loss, and the bottleneck as a quick function.
-
-    The neurons are combinations of D monomials. At width 2D, the monomials' Gram matrix takes a
-    quarter of the work and gives the same solution, so the smaller of the two bases is used.
-    """
-    degree, wide = network.activation.degree, isinstance(network, WideNetwork)
-    by_passes = isinstance(solver, ConjugateGradient)
-    rows = _passes(source, stop, by_passes)
-    if len(network.u) < monomials.dimension(source.d, degree) and not by_passes:
-        problem = LeastSquares.from_chunks((network.hidden(x), y) for x, y in rows())
-        network.u.copy_(solver(problem, torch.eye(len(network.u)).to(network.u)))
-        return problem.loss(network.u), network.feature
-
-    if wide:  # any basis gives the same fit, and an orthonormal one gives it soonest
-        units = monomials.hermite_coefficients(source.d, degree).to(source.device)
-    else:
-        units = monomials.neuron_coefficients(network.v, network.s, network.activation)
+    """Fit u, with c at 0. Returns the training loss, and the bottleneck as a quick function."""
+    rows = _passes(source, stop, many=isinstance(solver, ConjugateGradient))
+    degree = network.activation.degree
     if isinstance(solver, ConjugateGradient):
-        weights, loss = fit_by_passes(network, units, rows, solver.penalty)
+        coefficients, loss = fit_by_passes(network, rows, solver.penalty)
+    elif len(network.u) >= monomials.dimension(source.d, degree):
+        coefficients, loss = _fit_on_monomials(network, rows(), solver)
     else:
-        problem = LeastSquares.from_chunks(
-            (monomials.products(monomials.with_one(x), degree), y) for x, y in rows()
-        )
-        weights = solver(problem, units)
-        loss = problem.loss(weights @ units)
-    coefficients = weights @ units
-    network.u.copy_(coefficients if wide else weights)
+        return _fit_on_neurons(network, rows(), solver), network.feature
     return loss, lambda x: monomials.evaluate(coefficients, x, degree)
+
+
+def _fit_on_neurons(network: ThreeLayerNetwork, rows: Chunks, solver: Solver) -> float:
+    """Stage 1 as the paper has it: a regression of the labels on the inner neurons."""
+    problem = LeastSquares.from_chunks((network.hidden(x), y) for x, y in rows)
+    network.u.copy_(solver(problem, torch.eye(len(network.u)).to(network.u)))
+    return problem.loss(network.u)
+
+
+def _fit_on_monomials(
+    network: ThreeLayerNetwork, rows: Chunks, solver: Solver
+) -> tuple[Tensor, float]:
+    """The same u, for a quarter of the work at width 2D: each neuron is a sum of D monomials."""
+    units = monomials.neuron_coefficients(network.v, network.s, network.activation)
+    products = partial(monomials.products, degree=network.activation.degree)
+    problem = LeastSquares.from_chunks((products(monomials.with_one(x)), y) for x, y in rows)
+    coefficients = network.u.copy_(solver(problem, units)) @ units
+    return coefficients, problem.loss(coefficients)
 
 
 def _passes(source: Samples, stop: int, many: bool) -> Callable[[], Chunks]:

@@ -1,11 +1,12 @@
 """The ``D = C(d + k, k)`` monomials of degree at most k, which span the inner layer."""
 
 import math
-from collections import Counter
 from functools import lru_cache
-from itertools import combinations_with_replacement, product
+from itertools import combinations, combinations_with_replacement
 
+import numpy as np
 import torch
+from scipy import sparse
 from torch import Tensor
 
 from lib import hermite
@@ -52,6 +53,10 @@ def repeats(index: Tensor) -> Tensor:
     return (index[:, :, None] == index[:, None, :]).tril().sum(2)
 
 
+def _factorials(index: Tensor) -> Tensor:
+    return torch.where(index > 0, repeats(index), 1).prod(1)
+
+
 def orthonormal(x: Tensor, degree: int) -> Tensor:
     """The D orthonormal polynomials at each row: products of one h_j for each coordinate.
 
@@ -84,9 +89,8 @@ def neuron_coefficients(v: Tensor, s: Tensor, activation: hermite.Series) -> Ten
     """
     degree = activation.degree
     index = factors(v.shape[1], degree).to(v.device)
-    factorials = torch.where(index > 0, repeats(index), 1).prod(1)
     derivatives = torch.stack([activation.derivative(r)(s) for r in range(degree + 1)], dim=1)
-    return derivatives[:, (index > 0).sum(1)] * products(with_one(v), degree) / factorials
+    return derivatives[:, (index > 0).sum(1)] * products(with_one(v), degree) / _factorials(index)
 
 
 @lru_cache(maxsize=2)
@@ -94,22 +98,24 @@ def neuron_coefficients(v: Tensor, s: Tensor, activation: hermite.Series) -> Ten
 def hermite_coefficients(d: int, degree: int) -> Tensor:
     """The sparse matrix H with ``orthonormal(x) = H @ monomials(x)``.
 
-    Most rows hold a single 1, since ``h_1(x) = x``. A repeated coordinate brings lower powers.
+    A Hermite polynomial is its monomial, less one term for each pair of equal factors that can be
+    struck out, plus one for each two such pairs, and so on: ``He_4 = x**4 - 6 x**2 + 3``.
     """
     index = factors(d, degree)
-    repeated = ((index.diff() == 0) & (index[:, 1:] > 0)).any(1)
-    place = {row: i for i, row in enumerate(combinations_with_replacement(range(d + 1), degree))}
-    powers = [hermite.basis(j).monomials().tolist() for j in range(degree + 1)]
-    entries = [(i, i, 1.0) for i in (~repeated).nonzero()[:, 0].tolist()]
-    for row in index[repeated].tolist():
-        orders = Counter(filter(None, row))
-        for kept in product(*(range(j, -1, -2) for j in orders.values())):
-            lower = tuple(Counter(dict(zip(orders, kept))).elements())
-            value = math.prod(powers[j][m] for j, m in zip(orders.values(), kept))
-            entries.append((place[tuple(row)], place[(0,) * (degree - len(lower)) + lower], value))
-    *places, values = zip(*entries)
+    digits, size = (d + 1) ** torch.arange(degree).flip(0), len(index)
+    strike = sparse.csr_array((size, size))  # takes a monomial to those with one pair struck out
+    for i, j in combinations(range(degree), 2):
+        rows = ((index[:, i] == index[:, j]) & (index[:, i] > 0)).nonzero()[:, 0]
+        lower = index[rows].index_fill(1, torch.tensor([i, j]), 0).sort().values
+        places = rows.numpy(), torch.searchsorted(index @ digits, lower @ digits).numpy()
+        strike += sparse.csr_array(([1.0] * len(rows), places), (size, size))
+    total = term = sparse.diags(_factorials(index).double().rsqrt().numpy())
+    for pairs in range(1, degree // 2 + 1):
+        term = -term @ strike / pairs  # the order in which the pairs were struck does not count
+        total = total + term
+    *cells, values = sparse.find(total)
     return torch.sparse_coo_tensor(
-        torch.tensor(places), values, dtype=torch.float64, check_invariants=True
+        torch.tensor(np.stack(cells)), values, (size, size), check_invariants=True
     )
 
 

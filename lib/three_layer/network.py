@@ -1,7 +1,6 @@
 """The three-layer network, equation (1) of the hierarchical-polynomials paper."""
 
 from collections.abc import Mapping
-from functools import cache
 from typing import Any
 
 import torch
@@ -14,13 +13,6 @@ from lib._support.functions import Link
 from lib.three_layer import monomials
 from lib.training.regressor import Regressor, in_pieces
 from lib.training.saving import State
-
-
-@cache
-def _in_monomials(count: int) -> list[list[float]]:
-    """Row k holds the coefficients of ``1, z, z**2, ...`` in ``h_k``."""
-    rows = [hermite.basis(k).monomials().tolist() for k in range(count)]
-    return [row + [0.0] * (count - len(row)) for row in rows]
 
 
 class ThreeLayerNetwork(Regressor):
@@ -89,13 +81,7 @@ class ThreeLayerNetwork(Regressor):
 
     def hidden(self, x: Tensor) -> Tensor:
         """The inner neurons' outputs, of shape ``(n, width)``."""
-        z = torch.addmm(self.s, x, self.v.T)
-        coefficients = self.activation_coefficients
-        *lower, top = coefficients @ coefficients.new_tensor(_in_monomials(len(coefficients)))
-        total = top * z  # Horner's rule
-        for coefficient in reversed(lower[1:]):
-            total = total.add_(coefficient) * z
-        return total.add_(lower[0])
+        return hermite.evaluate(self.activation_coefficients, torch.addmm(self.s, x, self.v.T))
 
     def feature(self, x: Any) -> Tensor:
         """The bottleneck: the network's estimate of the feature p, up to scale."""

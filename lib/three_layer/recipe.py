@@ -5,12 +5,10 @@ from dataclasses import dataclass
 from typing import Any, Self
 
 from lib._support import checks
-from lib._support.alerts import warn
 from lib._support.functions import Link
 from lib._support.settings import Settings
-from lib.three_layer.solvers import ConjugateGradient, Descent, OneStep, Ridge, Solver
-
-_SHORTHAND = ("solver", "weight_decay", "steps", "learning_rate")
+from lib.three_layer.shorthand import KEYWORDS, spelled_out
+from lib.three_layer.solvers import USUAL, ConjugateGradient, Solver
 
 
 @dataclass(frozen=True, repr=False, kw_only=True)
@@ -28,6 +26,7 @@ class ThreeLayerRecipe(Settings):
         held_out: The share of the samples kept for stage 2 alone. The paper takes 0.5.
             With 0, both stages see every sample.
 
+    >>> from lib.solvers import OneStep
     >>> ThreeLayerRecipe(stage_one=OneStep()).replace(held_out=0.5)
     ThreeLayerRecipe(stage_one=OneStep(), held_out=0.5)
     """
@@ -36,8 +35,8 @@ class ThreeLayerRecipe(Settings):
     head_width: int = 100
     activation: Link | None = None
     bias: bool = True
-    stage_one: Solver = Ridge(0.005)
-    stage_two: Solver = Ridge(0.0005)
+    stage_one: Solver = USUAL[0]
+    stage_two: Solver = USUAL[1]
     held_out: float = 0.1
 
     def __post_init__(self) -> None:
@@ -69,35 +68,9 @@ class ThreeLayerRecipe(Settings):
         for stage 1), and by the pairs ``weight_decay`` (the paper's xi, which is twice the
         penalty), ``steps`` and ``learning_rate``.
         """
-        shorthand = {name: changes.pop(name) for name in _SHORTHAND if name in changes}
+        shorthand = {name: changes.pop(name) for name in KEYWORDS if name in changes}
         recipe = super().replace(**changes)
-        return recipe._with_solvers(**shorthand) if shorthand else recipe
-
-    def _with_solvers(self, solver: str | None = None, **pairs: Any) -> Self:
-        for name, pair in pairs.items():
-            if not isinstance(pair, tuple | list) or len(pair) != 2:
-                raise TypeError(f"{name} must be a pair, one value for each stage, got {pair!r}.")
-        kinds = {
-            "ridge": (Ridge, Ridge),
-            "descent": (Descent, Descent),
-            "one_step": (OneStep, Ridge),
-        }
-        checks.choice("solver", solver or "ridge", kinds)
-        stages: dict[str, Solver] = {}
-        for i, name in enumerate(("stage_one", "stage_two")):
-            old = getattr(self, name)
-            kind = kinds[solver][i] if solver else type(old)
-            settings = vars(getattr(ThreeLayerRecipe, name)) | vars(old)
-            settings |= {key: pair[i] for key, pair in pairs.items()}
-            if "weight_decay" in settings:
-                decay = checks.number("weight_decay", settings.pop("weight_decay"), closed=True)
-                settings["penalty"] = decay / 2
-            descent = Descent(**settings)  # checks them all, also those that will not be used
-            asked = bool({"steps", "learning_rate"} & set(pairs))
-            if kind is not Descent and asked and descent != Descent(descent.penalty):
-                warn('steps= and learning_rate= are ignored, unless solver="descent".')
-            if kind is OneStep:
-                stages[name] = OneStep()
-            else:
-                stages[name] = descent if kind is Descent else kind(descent.penalty)
-        return self.replace(**stages)
+        if not shorthand:
+            return recipe
+        one, two = spelled_out((recipe.stage_one, recipe.stage_two), **shorthand)
+        return recipe.replace(stage_one=one, stage_two=two)

@@ -70,3 +70,4 @@ class OneStep:
 
 
 Solver = Ridge | Descent | OneStep
+USUAL = Ridge(0.005), Ridge(0.0005)  # for stage 1 and stage 2

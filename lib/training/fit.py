@@ -1,7 +1,7 @@
 """What every trainer returns, and the check that it makes on the way out."""
 
 import pickle
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any, Generic, TypeVar
@@ -53,39 +53,47 @@ def finished(
     source: Samples,
     history: dict[str, Tensor],
     error: float,
-    retrain: Callable[..., Any] | None = None,
-    **settings: Any,
+    settings: dict[str, Any],
+    remedy: str = "lib.baselines.fit_kernel",
+    retrain: Callable[..., Fit[Any]] | None = None,
+    folds: int = 1,
 ) -> Fit[Network]:
-    """The result of a run, with a warning if it is worse than a constant.
+    """The result of a run, with a warning that names a ``remedy`` if it is worse than a constant.
 
     A target is asked for fresh samples, which play no part in training. Given rows have none to
     spare, so ``error`` is the trainer's own estimate. Where they are few enough to be memorised
-    that is too hopeful, and the trainer passes itself as ``retrain``, to be tried on four fifths.
+    that is too hopeful, and the trainer passes itself as ``retrain``, to be tried on so many folds.
     """
-    settings |= source.settings
-    if source.fresh is None:
-        error = max(error, _least_error(network, source))
+    fit = Fit(network, source.n, history, settings | source.settings)
+    if source.is_fold:
+        return fit
+    if source.fresh:
+        error = _error([(network, source.fresh(_CHECK_SAMPLES))], source.units)
     else:
-        error = _fresh_error(network, source.fresh(_CHECK_SAMPLES), source.units)
+        error = max(error, _least_error(network, source))
+        if retrain and folds and source.n >= 20 and error <= _CLEARLY_WORSE:
+            trials = (
+                (retrain(rest, **settings).network, held) for rest, held in source.folds(folds)
+            )
+            with suppress(ValueError):  # only the run that was asked for may fail the call
+                error = _error(trials, source.units)
     if not error <= _CLEARLY_WORSE:
         warn(
             f"This network seems worse than a constant: its error is some {error:.2g} times "
-            f"the labels' variance. Its samples may be too few for d={source.d}.",
+            f"the labels' variance. Give it more samples than {source.n:,}, or try {remedy}.",
             FitWarning,
         )
-    elif retrain and source.fresh is None and source.n >= 20:
-        with suppress(ValueError):  # only the run that was asked for may fail the call
-            retrain(source.holding_out(source.n // 5), **settings)
-    return Fit(network, source.n, history, settings)
+    return fit
 
 
-@torch.no_grad()
-def _fresh_error(network: Regressor, samples: Chunks, units: tuple[float, float]) -> float:
+def _error(trials: Iterable[tuple[Regressor, Chunks]], units: tuple[float, float]) -> float:
+    """Of some networks, each on samples that it has not seen."""
     missed, spread, rows = 0.0, 0.0, 0
-    for x, labels in samples:
-        y = (labels.to(network.label_mean) - units[0]) / units[1]
-        missed += float((network.standardized(x.to(y)) - y).square().sum())
-        spread, rows = spread + float(y.square().sum()), rows + len(y)
+    for network, samples in trials:
+        for x, labels in samples:
+            y = (labels.to(network.label_mean) - units[0]) / units[1]
+            missed += float((torch.no_grad()(network.standardized)(x.to(y)) - y).square().sum())
+            spread, rows = spread + float(y.square().sum()), rows + len(y)
     # A small sample of heavy-tailed labels mostly shows less than their variance, which is 1.
     return missed / max(spread, rows)
 

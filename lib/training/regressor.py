@@ -35,11 +35,11 @@ class Regressor(Saveable):
         self.register_buffer("label_scale", torch.ones((), dtype=torch.float64))
 
     def adopt_units(self, samples: Samples) -> None:
-        """Move to the samples' device, and use their units and column names from now on."""
+        """Take the samples' device and units, and their column names if it has none."""
         self.to(samples.device)
         self.label_mean.fill_(samples.units[0])
         self.label_scale.fill_(samples.units[1])
-        self.columns = samples.columns
+        self.columns = self.columns or samples.columns
 
     def rows_of(self, samples: Samples, start: int, stop: int) -> Chunks:
         """These samples in this network's own units, type and order of columns."""

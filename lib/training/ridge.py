@@ -54,14 +54,6 @@ class LeastSquares:
             matrix @ self.gram @ matrix.T, matrix @ self.cross, self.energy, self.rows
         )
 
-    def joined(self, other: "LeastSquares") -> "LeastSquares":
-        """The problem on the rows of both."""
-        rows = self.rows + other.rows
-        share = other.rows / rows
-        energy = self.energy + share * (other.energy - self.energy)
-        gram, cross = self.gram.lerp(other.gram, share), self.cross.lerp(other.cross, share)
-        return LeastSquares(gram, cross, energy, rows)
-
     def loss(self, w: Tensor) -> float:
         """The mean squared error of ``w``, without the penalty."""
         return float(w @ self.gram @ w - 2 * w @ self.cross) + self.energy

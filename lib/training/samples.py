@@ -26,6 +26,7 @@ PILOT = 16_384
 _CHUNK_FLOATS, CHUNK_ROWS = 2**20, 4096
 # The inputs' distribution is judged on one chunk's worth, and on no fewer rows than this.
 _ROWS_TO_JUDGE = 2000
+_SMALL_TABLE = 2500
 
 
 @dataclass(frozen=True, repr=False)
@@ -43,6 +44,7 @@ class Samples:
     seed: int
     columns: list[str] | None = None
     fresh: Callable[[int], Chunks] | None = None
+    is_fold: bool = False
 
     @cached_property
     def units(self) -> tuple[float, float]:
@@ -58,14 +60,30 @@ class Samples:
         """The arguments that open the same samples again."""
         return {"samples": self.n, "seed": self.seed, "device": str(self.device)}
 
-    def holding_out(self, rows: int) -> "Samples":
-        """The same without the last ``rows``, which become its fresh samples."""
-        return replace(self, n=self.n - rows, fresh=lambda _: self.read(self.n - rows, self.n))
+    def folds(self, count: int) -> Iterator[tuple["Samples", Chunks]]:
+        """Up to five ways to hold out a fifth: each time the rest, and the rows held out."""
+        kept = self.n - self.n // 5
+        for turn in range(count):
+            read = partial(self._turned, turn * (self.n // 5))
+            yield replace(self, n=kept, read=read, is_fold=True), read(kept, self.n)
+
+    def _turned(self, by: int, start: int, stop: int) -> Chunks:
+        for first, last in ((start + by, stop + by), (start + by - self.n, stop + by - self.n)):
+            if (first := max(first, 0)) < (last := min(last, self.n)):
+                yield from self.read(first, last)
+
+    @property
+    def is_small_table(self) -> bool:
+        """Whether these are given rows, few enough to overfit and to train on five times over."""
+        return self.fresh is None and not self.is_fold and 20 <= self.n <= _SMALL_TABLE
 
     def chunks(self, start: int, stop: int, dtype: torch.dtype = torch.float64) -> Chunks:
         """The samples ``start`` to ``stop``, a few megabytes at a time."""
+        return self.standardized(self.read(start, stop), dtype)
+
+    def standardized(self, rows: Chunks, dtype: torch.dtype = torch.float64) -> Chunks:
         mean, scale = self.units
-        for x, y in self.read(start, stop):
+        for x, y in rows:
             yield x.to(self.device, dtype), ((y - mean) / scale).to(self.device, dtype)
 
     def batches(self, stop: int, size: int, dtype: torch.dtype) -> Chunks:
@@ -111,7 +129,7 @@ def as_samples(
     if isinstance(data, Samples):
         return data
     where, seed = checks.device(device), checks.integer("seed", seed, least=0)
-    n = None if samples is None else checks.integer("samples", samples, least=4)
+    n = None if samples is None else checks.budget(samples, least=4)
     if isinstance(data, Target):
         n = checks.count("samples", n or default(data.d))
         fresh = partial(data.stream, seed=seed, purpose="check")

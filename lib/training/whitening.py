@@ -30,19 +30,25 @@ def warn_if_not_gaussian(x: Tensor, largest: float) -> None:
         direction = torch.nn.functional.normalize(standard @ direction @ standard, dim=0)
     spread = float((standard @ direction).square().mean())
     kurtosis = float(standard.square().square().mean())
-    faults = {
-        "their means are not 0": x.mean(0).abs().max() > 0.2 + slack,
-        "their variances are not 1": deviation.max() > 1.2 + slack
-        or deviation.min() < least_deviation,
-        # Chance alone spreads the eigenvalues up to the Marchenko-Pastur edge.
-        "their columns are correlated": spread > (1.3 + slack) * (1 + math.sqrt(d / n)) ** 2,
-        f"their kurtosis is {kurtosis:.1f}, not 3": abs(kurtosis - 3) > 0.7 + 5 * slack / d**0.5,
-        f"an entry has size {largest:.3g}": largest > _IMPOSSIBLE,
-    }
-    if found := [fault for fault, present in faults.items() if present]:
+    repeated = n - len(x.unique(dim=0))
+    whiten, clip = "whiten x with lib.Whitener", "clip the whitened x, as in x.clamp(-3, 3)"
+    tails = clip if largest > 4 and kurtosis > 3 else "score it on held-out rows"
+    # Chance alone spreads the eigenvalues up to the Marchenko-Pastur edge.
+    edge, excess = (1 + math.sqrt(d / n)) ** 2, (kurtosis - 3) / (0.7 + 5 * slack / d**0.5)
+    clipped = excess > 1 and largest <= 4  # which takes away some variance, and does no harm
+    uneven = deviation.max() > 1.2 + slack or (deviation.min() < least_deviation and not clipped)
+    faults = [
+        (x.mean(0).abs().max() > 0.2 + slack, "their means are not 0", whiten),
+        (uneven, "their variances are not 1", whiten),
+        (spread > (1.3 + slack) * edge, "their columns are correlated", whiten),
+        (abs(excess) > 1, f"their kurtosis is {kurtosis:.1f}, not 3", tails),
+        (largest > _IMPOSSIBLE, f"an entry has size {largest:.3g}", clip),
+        (repeated > n / 5, "many rows are copies of others", "keep one row for each input"),
+    ]
+    if found := {fault: remedy for present, fault, remedy in faults if present}:
         warn(
-            f"The inputs are far from N(0, I): {'; '.join(found)}. Training may fail. "
-            "lib.Whitener repairs means, variances and correlations.",
+            f"The inputs are far from N(0, I): {'; '.join(found)}. The fit may be worse than it "
+            f"looks, so {', and '.join(dict.fromkeys(found.values()))}.",
             InputWarning,
         )
 
@@ -68,17 +74,17 @@ class Whitener(Saveable):
         checks.memory(
             3 * x.numel() + 4 * x.shape[1] ** 2, "Whitening", "Give it fewer rows.", x.device
         )
+        names = columns or range(x.shape[1])
         if (constant := is_constant(x)).any():
-            first = int(constant.nonzero()[0])
-            name = columns[first] if columns else first
-            raise ValueError(f"Column {name!r} of x is constant. Drop it.")
+            raise ValueError(f"Column {names[constant.nonzero()[0]]!r} of x is constant. Drop it.")
         x = x.double()
         size = x.abs().amax(0)  # keeps the squares in range
         deviation = size * (x / size).std(0)
         standard = (x - x.mean(0)) / deviation
         values, vectors = torch.linalg.eigh(standard.T @ standard / (len(x) - 1))
         if values[0] <= 1e-10 * values[-1]:
-            raise ValueError("A column of x is a combination of others. Drop it.")
+            name = names[vectors[:, 0].abs().argmax()]
+            raise ValueError(f"Column {name!r} of x is a combination of others. Drop it.")
         self.register_buffer("mean", x.mean(0))
         self.register_buffer("matrix", vectors / values.sqrt() @ vectors.T / deviation[:, None])
 

@@ -223,15 +223,14 @@ class DampedLink(Activation):
     """The activations of :class:`Matched`."""
 
     signs: Tensor
-    monomials: Tensor | None
 
     def __init__(self, family: Matched, signs: Tensor) -> None:
         super().__init__()
         standard = SingleIndex(family.link, 2, standardize=True).link
-        self.link, self.damping, self.residual = Custom(standard), family.damping, family.residual
         series = hermite.as_polynomial(standard, most=8)
+        self.link = Custom(standard) if series is None else Polynomial(series.coefficients)
+        self.damping, self.residual = family.damping, family.residual
         self.register_buffer("signs", signs)
-        self.register_buffer("monomials", None if series is None else series.monomials())
 
     def forward(self, z: Tensor) -> Tensor:
         return self.link(z) * self.signs.to(z)
@@ -244,14 +243,7 @@ class DampedLink(Activation):
         return torch.add(y * self.signs.to(z), value, alpha=-self.residual) * slope
 
     def _value_and_damped_slope(self, z: Tensor) -> tuple[Tensor, Tensor]:
-        if self.monomials is None:
-            value, slope = self.link(z), self.link.slope(z)
-        else:  # Horner's rule gives both at once, several times sooner than autograd
-            top, second, *lower = self.monomials.to(z).flip(0)
-            value, slope = torch.addcmul(second, top, z), top
-            for coefficient in lower:
-                value, slope = torch.addcmul(coefficient, value, z), torch.addcmul(value, slope, z)
-        divisor = z.new_ones(())
+        value, slope, divisor = self.link(z), self.link.slope(z), z.new_ones(())
         for weight, part in zip(self.damping, (value, slope, z)):
             divisor = torch.addcmul(divisor, part, part, value=weight)
         return value, slope / divisor

@@ -1,6 +1,5 @@
 """Gradient descent as papers print it: from a given network, on the labels as they are."""
 
-import copy
 import math
 from collections.abc import Callable, Collection, Iterable, Iterator
 from typing import Any
@@ -15,7 +14,7 @@ from lib.targets import Data
 from lib.training.fit import Fit
 from lib.training.samples import Chunks, Samples, as_samples, rebatched
 from lib.two_layer.activations import Activation
-from lib.two_layer.network import TwoLayerNetwork, checked
+from lib.two_layer.network import TwoLayerNetwork, copy_for
 
 LAYERS = ("w", "a", "b")
 _DIVERGED = 1e12  # times the first step's loss
@@ -53,7 +52,6 @@ def descend(
         watch: A function of the network, such as its test error, to record along the way.
         records: How many times to record after the start, at evenly spaced steps.
         seed: Sets a target's samples, and the order of the rows.
-        device: ``"cpu"`` or ``"cuda"``.
 
     Returns:
         A fit whose history holds ``step``, what was ``watched`` then, and the mean ``loss`` from
@@ -71,9 +69,9 @@ def descend(
     size = None if batch_size is None else checks.integer("batch_size", batch_size)
     layers = _layers(layers)
     source = as_samples(data, samples, lambda _: _fresh_rows(steps, size), seed=seed, device=device)
-    size, width = min(size or source.n, source.n), len(checked(network, source).a)
+    network = copy_for(network, source)
+    size, width = min(size or source.n, source.n), len(network.a)
     checks.memory(4 * width * (size + source.d), "One step", "Lower batch_size.", device)
-    network = copy.deepcopy(network).to(source.device)
     weights = {name: getattr(network, name).data for name in LAYERS}
     # The network computes in units of its own, in which the loss is smaller by this factor.
     units = float(network.label_scale) ** 2

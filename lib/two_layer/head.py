@@ -1,6 +1,5 @@
 """Phase II by itself: ridge regression on the second layer."""
 
-import copy
 import math
 from collections.abc import Iterable
 
@@ -13,7 +12,7 @@ from lib.targets import Data
 from lib.training.fit import Fit, finished
 from lib.training.ridge import LeastSquares
 from lib.training.samples import CHUNK_ROWS, as_samples
-from lib.two_layer.network import TwoLayerNetwork, checked
+from lib.two_layer.network import TwoLayerNetwork, copy_for
 from lib.two_layer.recipe import default_budget
 
 _PENALTIES = [10 ** (power / 2) for power in range(-22, 3)]  # over the Gram matrix's trace
@@ -47,12 +46,10 @@ def fit_head(
     """
     share = checks.number("validation", validation, high=1)
     source = as_samples(data, samples, default_budget, seed=seed, device=device)
-    width = len(checked(network, source).a)
+    network, history = copy_for(network, source).double(), {}
+    width = len(network.a)
     checks.memory(6 * width * (width + CHUNK_ROWS), "This ridge", "Lower the width.", device)
-    network, history = copy.deepcopy(network).double(), {}
-    columns = network.columns
     network.adopt_units(source)
-    network.columns = columns or source.columns
 
     def problem(start: int, stop: int) -> LeastSquares:
         rows = network.rows_of(source, start, stop)
@@ -65,11 +62,9 @@ def fit_head(
             tried = [factor * float(seen.gram.trace()) for factor in _PENALTIES]
             errors = [held.loss(seen.solve(each)) for each in tried]
             history = {"penalty": torch.tensor(tried), "held_out": torch.tensor(errors)}
-            penalty, whole = tried[errors.index(min(errors))], seen.joined(held)
-        else:
-            whole = problem(0, source.n)
-        error = solve_head(network, whole, penalty)
-    return finished(network, source, history, error, penalty=penalty)
+            penalty = tried[errors.index(min(errors))]
+        error = solve_head(network, problem(0, source.n), penalty)
+    return finished(network, source, history, error, {"penalty": penalty}, "a larger penalty")
 
 
 def head_problem(network: TwoLayerNetwork, chunks: Iterable[tuple[Tensor, Tensor]]) -> LeastSquares:

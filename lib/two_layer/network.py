@@ -13,19 +13,11 @@ from lib._support.functions import Link
 from lib.training.regressor import Regressor, in_pieces
 from lib.training.samples import Samples
 from lib.training.saving import State, described, read_notes
-from lib.two_layer.activations import (
-    Activation,
-    Custom,
-    Family,
-    LogCosh,
-    Polynomial,
-    ReLU,
-    as_activation,
-    output_signs,
-)
+from lib.two_layer import activations
+from lib.two_layer.activations import Activation, Family, LogCosh, Polynomial, ReLU
 
 MEMORISED_PER_DIMENSION = 30  # up to about this many rows, a first layer can fit their noise
-_OURS = (LogCosh, Polynomial, ReLU, Custom)
+_OURS = (LogCosh, Polynomial, ReLU, activations.Custom)
 
 
 def random_biases(width: int, reach: float, seed: int) -> Tensor:
@@ -57,7 +49,8 @@ class TwoLayerNetwork(Regressor):
         super().__init__(checks.integer("d", d, least=2))
         width = checks.integer("width", width)
         self.w = Parameter(seeds.sphere(seeds.stream(seed, "first layer"), width, self.d))
-        self.activation, signs = as_activation(activation, width, seed), output_signs(width)
+        self.activation = activations.as_activation(activation, width, seed)
+        signs = activations.output_signs(width)
         self.a = Parameter(checks.number("output_scale", output_scale) * signs)
         self.b = Parameter(torch.zeros_like(signs))
         self.intercept = Parameter(signs.new_zeros(()))
@@ -104,13 +97,15 @@ class TwoLayerNetwork(Regressor):
         return f"d={self.d}, width={len(self.a)}"
 
 
-def checked(network: TwoLayerNetwork, samples: Samples) -> TwoLayerNetwork:
-    """A network that a caller gave, if it can go on training on these samples."""
+def copy_for(network: TwoLayerNetwork, samples: Samples) -> TwoLayerNetwork:
+    """A copy of a caller's network that can go on training on these samples."""
     if not isinstance(network, TwoLayerNetwork):
         kind = type(network).__name__
         raise TypeError(f"Expected a TwoLayerNetwork, such as fit.network, got {kind}.")
     if network.d != samples.d:
         raise ValueError(f"The network has d={network.d}, and the data has d={samples.d}.")
+    network = copy.deepcopy(network).to(samples.device)
+    network.columns = network.columns or samples.columns
     return network
 
 

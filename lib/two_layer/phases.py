@@ -8,6 +8,7 @@ from torch import Tensor
 
 from lib._support.alerts import Diverged
 from lib._support.modes import ahead
+from lib.training.ridge import LeastSquares
 from lib.training.samples import Chunks, Samples
 from lib.two_layer.head import head_problem, solve_head
 from lib.two_layer.losses import PULLS
@@ -21,6 +22,13 @@ _SAMPLES_BETWEEN_AVERAGED = 16  # nearby iterates are almost equal, so not all a
 
 def rows_per_step(plan: Plan) -> int:
     return _SAMPLES_IN_TURN if plan.batch == 1 else plan.batch
+
+
+def untrained(d: int, recipe: Recipe, source: Samples) -> TwoLayerNetwork:
+    shape: dict[str, Any] = {"activation": recipe.activation, "output_scale": recipe.output_scale}
+    network = TwoLayerNetwork(d, recipe.width, seed=source.seed, **shape)
+    network.adopt_units(source)
+    return network
 
 
 class PhaseOne:
@@ -71,7 +79,12 @@ class PhaseOne:
 
 def phase_two(network: TwoLayerNetwork, chunks: Chunks, recipe: Recipe, seed: int) -> float:
     """Random biases, then ridge regression on the second layer. Returns the expected error."""
+    return solve_head(network, biased_problem(network, chunks, recipe, seed), recipe.penalty)
+
+
+def biased_problem(
+    network: TwoLayerNetwork, chunks: Chunks, recipe: Recipe, seed: int
+) -> LeastSquares:
     network.b.copy_(random_biases(recipe.width, recipe.bias_range, seed))
     # Only the ridge system is ill-conditioned, so the projections may keep Phase I's precision.
-    projections = ahead((x @ network.w.to(x).T, y) for x, y in chunks)
-    return solve_head(network, head_problem(network, projections), recipe.penalty)
+    return head_problem(network, ahead((x @ network.w.to(x).T, y) for x, y in chunks))

@@ -57,4 +57,4 @@ def fit_plain(
     history = {"epoch": torch.arange(epochs), "loss": torch.tensor(losses)}
     settings = {"epochs": epochs, "batch_size": size, "learning_rate": rate, "width": width}
     retrain = fit_plain if source.n < MEMORISED_PER_DIMENSION * source.d else None
-    return finished(network, source, history, losses[-1], retrain, **settings)
+    return finished(network, source, history, losses[-1], settings, "fewer epochs", retrain)

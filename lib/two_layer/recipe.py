@@ -84,7 +84,8 @@ class Recipe(Settings):
         dtype: The precision of Phase I. The ridge regression and the network use float64.
         bias_range: The biases are uniform on ``[-bias_range, bias_range]``.
         penalty: Phase II adds ``penalty * (|a / width|**2 + intercept**2)`` to the mean squared
-            error.
+            error. On a table of at most 2,500 rows, the default gives way to a larger one if
+            cross-validation prefers that, unless the trainer is given ``penalty=`` itself.
         held_out: The share of the samples kept for Phase II alone, as in the paper.
             With 0, both phases see every sample.
 
@@ -142,7 +143,7 @@ class Recipe(Settings):
 
     def plan(self, d: int, samples: int | None = None) -> "Plan":
         """The run that this recipe makes in dimension d, from a budget of ``samples``."""
-        budget = default_budget(d) if samples is None else checks.integer("samples", samples)
+        budget = default_budget(d) if samples is None else checks.budget(samples)
         first = budget - math.ceil(self.held_out * budget)
         if first < 1:
             raise ValueError(f"held_out={self.held_out:g} leaves no samples for Phase I.")

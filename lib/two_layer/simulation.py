@@ -28,7 +28,7 @@ from lib.metrics import overlap, relative_error
 from lib.targets import SingleIndex, Target
 from lib.training.samples import CHUNK_ROWS, Samples, as_samples
 from lib.two_layer.network import TwoLayerNetwork
-from lib.two_layer.phases import PhaseOne, phase_two, rows_per_step
+from lib.two_layer.phases import PhaseOne, phase_two, rows_per_step, untrained
 from lib.two_layer.recipe import Plan, Recipe, default_budget
 from lib.two_layer.training import fit_two_layer
 
@@ -76,15 +76,11 @@ def simulate_network(
     small for that to save anything, the trainer itself runs.
 
     Args:
-        link: Any function.
-        d: The input dimension.
         samples: The budget for both phases, with the trainer's default.
         recipe: A :class:`Recipe`, with any activation, rule and loss.
-        noise: The deviation of the label noise, in the link's units.
         test_samples: How many test points score the network.
         seed: Sets the start, the samples, the biases, and activations that are random.
         device: ``"cpu"`` or ``"cuda"``. A GPU pays off from batches of several hundred.
-        changes: Settings that override the recipe's.
 
     >>> from lib import hermite
     >>> run = simulate_network(hermite.basis(3), d=1024, samples=100 * 1024, width=32)
@@ -92,8 +88,8 @@ def simulate_network(
     (True, torch.Size([32]))
     """
     recipe, d = Recipe.given(recipe, **changes), checks.integer("d", d, least=2, most=10**12)
-    samples = default_budget(d) if samples is None else samples
-    plan = recipe.plan(d, checks.count("samples", samples, least=4))
+    samples = default_budget(d) if samples is None else checks.budget(samples, least=4)
+    plan = recipe.plan(d, checks.count("samples", samples))
     test_samples = checks.count("test_samples", test_samples)
     held, block = _vectors_held(recipe), _block_rows(plan)
     if d <= 1 + held + block:
@@ -130,9 +126,7 @@ def _trained(
     # The labels need only the coordinate along theta, so they come from a target with d = 1.
     along = Target(lambda u: link(u[:, 0]), 1, noise=target.noise)
     source = as_samples(along, plan.budget, default_budget, seed=seed, device=device)
-    shape: dict[str, Any] = {"activation": recipe.activation, "output_scale": recipe.output_scale}
-    network = TwoLayerNetwork(target.d, recipe.width, seed=seed, **shape)
-    network.adopt_units(source)
+    network = untrained(target.d, recipe, source)
     draws = _Draws(seeds.numpy_stream(seed, "simulation"), source.device, recipe.dtype)
     network.w.copy_(_phase_one(PhaseOne(network, source, plan, d), source, draws))
     rows = source.chunks(plan.first if recipe.held_out else 0, source.n, recipe.dtype)

@@ -3,6 +3,7 @@
 ``lib.reference.batch_reuse`` is the same algorithm, slow and plain.
 """
 
+from functools import partial
 from typing import Any
 
 import torch
@@ -14,9 +15,10 @@ from lib._support.modes import own_modes, threads_for
 from lib._support.progress import progress_bar
 from lib.targets import Data, Target
 from lib.training.fit import Fit, finished
-from lib.training.samples import CHUNK_ROWS, Samples, as_samples
+from lib.training.samples import CHUNK_ROWS, Chunks, Samples, as_samples
+from lib.two_layer.head import head_problem
 from lib.two_layer.network import MEMORISED_PER_DIMENSION, TwoLayerNetwork
-from lib.two_layer.phases import PhaseOne, phase_two
+from lib.two_layer.phases import PhaseOne, biased_problem, phase_two, untrained
 from lib.two_layer.recipe import Plan, Recipe, default_budget
 from lib.two_layer.recipe import Schedule as Schedule  # released pickles look for it here
 
@@ -42,7 +44,6 @@ def fit_two_layer(
         samples: The budget for both phases. The default is every row, or for a target
             ``200 d`` and at least 20,000.
         seed: Sets the initial weights, the biases, and the samples or their order.
-        device: ``"cpu"`` or ``"cuda"``.
         changes: Settings that override the recipe's, as in :meth:`Recipe.replace`.
             ``reuse=False`` gives the ablation: one pass, with the same constants.
 
@@ -59,20 +60,43 @@ def fit_two_layer(
     source = as_samples(data, samples, default_budget, seed=seed, device=device)
     plan, d, width = recipe.plan(source.d, source.n), source.d, recipe.width
     job = f"A network of width {width:,} in d={d:,}"
-    checks.memory(_floats_held(width, d, plan.batch), job, "Lower width or batch_size.", device)
+    layers, ridge = (_SNAPSHOTS + 8) * width * d, 4 * width * (width + CHUNK_ROWS)
+    one_batch = plan.batch * (plan.batch + 2 * d + 8 * width)
+    checks.memory(layers + ridge + one_batch, job, "Lower width or batch_size.", device)
 
-    network = TwoLayerNetwork(
-        d, width, activation=recipe.activation, output_scale=recipe.output_scale, seed=seed
-    )
     with torch.no_grad(), threads_for(plan.batch * width * d):
-        network.adopt_units(source)
-        history = _phase_one(network, source, plan)
-        rows = source.chunks(plan.first if recipe.held_out else 0, source.n, recipe.dtype)
-        error = phase_two(network, rows, recipe, source.seed)
-        if samples is None and recipe == Recipe() and isinstance(data, Target) and not data.channel:
-            _query_default(error - (data.noise / source.units[1]) ** 2)
-        retrain = fit_two_layer if source.n < MEMORISED_PER_DIMENSION * d else None
-        return finished(network, source, history, error, retrain, recipe=plan.recipe)
+        usual_penalty = recipe.penalty == Recipe.penalty and not {"penalty", "ridge"} & set(changes)
+        if usual_penalty and source.is_small_table:
+            plan = recipe.replace(penalty=_validated_penalty(source, recipe)).plan(d, source.n)
+        network, history = _phase_one(source, plan)
+        error = phase_two(network, _rows_for_head(source, plan), plan.recipe, source.seed)
+    if samples is None and recipe == Recipe() and isinstance(data, Target) and not data.channel:
+        _query_default(error - (data.noise / source.units[1]) ** 2)
+    retrain = partial(fit_two_layer, penalty=plan.recipe.penalty)
+    folds = (
+        5
+        if source.is_small_table and not usual_penalty
+        else int(source.n < MEMORISED_PER_DIMENSION * d)
+    )
+    remedy, settings = "a larger penalty, such as penalty=0.01", {"recipe": plan.recipe}
+    return finished(network, source, history, error, settings, remedy, retrain, folds)
+
+
+def _rows_for_head(source: Samples, plan: Plan) -> Chunks:
+    return source.chunks(plan.first if plan.recipe.held_out else 0, source.n, plan.recipe.dtype)
+
+
+def _validated_penalty(source: Samples, recipe: Recipe) -> float:
+    """The default suits thousands of Gaussian rows. On a small table it must beat larger ones."""
+    penalties = [recipe.penalty, *(10 ** (power / 2) for power in range(-12, 3))]
+    errors = torch.zeros(len(penalties))
+    for rest, held in source.folds(5):
+        plan = recipe.plan(rest.d, rest.n)
+        network = _phase_one(rest, plan)[0]
+        seen = biased_problem(network, _rows_for_head(rest, plan), recipe, rest.seed)
+        unseen = head_problem(network, ((x @ network.w.T, y) for x, y in rest.standardized(held)))
+        errors += torch.tensor([unseen.loss(seen.solve(penalty)) for penalty in penalties])
+    return penalties[errors.argmin() if errors[0] > 1.1 * errors.min() else 0]
 
 
 def _query_default(error: float) -> None:
@@ -85,15 +109,9 @@ def _query_default(error: float) -> None:
         )
 
 
-def _floats_held(width: int, d: int, batch: int) -> int:
-    first_layers = (_SNAPSHOTS + 8) * width * d
-    one_batch = batch * (batch + 2 * d + 8 * width)
-    ridge = 4 * width * (width + CHUNK_ROWS)
-    return first_layers + one_batch + ridge
-
-
-def _phase_one(network: TwoLayerNetwork, source: Samples, plan: Plan) -> dict[str, Tensor]:
-    """Feed Phase I its samples, and return the history."""
+def _phase_one(source: Samples, plan: Plan) -> tuple[TwoLayerNetwork, dict[str, Tensor]]:
+    """A new network whose first layer has had its samples, and its history."""
+    network = untrained(source.d, plan.recipe, source)
     phase, total = PhaseOne(network, source, plan, source.d), plan.first
     w = network.w.to(plan.recipe.dtype, copy=True)
     iterates, counts, snapshots = torch.zeros_like(w), [0], [w.to("cpu", copy=True)]
@@ -107,7 +125,7 @@ def _phase_one(network: TwoLayerNetwork, source: Samples, plan: Plan) -> dict[st
                 counts.append(phase.seen)
                 snapshots.append(w.to("cpu", copy=True))
     network.w.copy_(w)
-    return {
+    return network, {
         "samples": torch.tensor(counts),
         "gamma": torch.tensor([plan.step_at(count)[1] for count in counts]),
         "weights": torch.stack(snapshots),

@@ -94,7 +94,7 @@ MUTATIONS = {
     ),
     "stage 1 finds the feature": (
         "three_layer/layerwise.py",
-        "network.u.copy_(coefficients if wide else weights)",
+        "network.u.copy_(solver(problem, units))",
         "network.u.copy_(network.s / len(network.s))",
         chapter("10-layerwise"),
     ),

@@ -99,6 +99,10 @@ def test_a_chapter_runs_when_it_must_and_no_page_is_stale(book):
     ran, pages = book.build()
     assert ran == {"first"} and "value 22" in pages
 
+    book.edit("lib/__init__.py", "from pathlib", '"""A docstring."""\nfrom pathlib')
+    (book.root / "lib" / ".DS_Store").touch()
+    assert not book.build()[0]
+
     book.edit("lib/table.csv", "2", "3")
     assert "value 32" in book.build()[1]
     book.edit("lib/__init__.py", "10", "20")

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 import torch
 
-from lib.display import check, expect
+from lib.display import check, expect, quoted
 
 
 def said(capsys, monkeypatch, call, *arguments):
@@ -36,6 +36,9 @@ def said(capsys, monkeypatch, call, *arguments):
         ("low-residual", lambda d: 3 * (2 / d) ** 0.5, "Right"),
         ("low-residual", lambda d: 6 / d, "At d = 3 your function is a little too low"),
         ("low-residual", lambda: 1, "your function fails"),
+        ("even-rate", lambda c: 6 * c, "At c = 0.4 your function is too low"),
+        ("past-the-data", lambda p, M: max(p - M, 0) ** 2 * (p + 2 * M), "Right"),
+        ("knee-weight", lambda y: 1 / (1 + 4 * y * abs(y)), "At y = -0.3"),
         ("third-gradient", 2, "lambda z, y, c"),
         ("third-gradient", lambda z, y, c: z * (2 * y + c * y), "Not yet"),
     ],
@@ -53,3 +56,28 @@ def test_a_failed_claim_is_a_note_to_a_reader_and_an_error_here(capsys, monkeypa
         check("cube plateau", 1)
     assert said(capsys, monkeypatch, expect, True, "it learns") == ""
     assert "which says: it learns" in said(capsys, monkeypatch, expect, False, "it learns")
+
+
+@pytest.mark.parametrize(
+    ("words", "values", "holds"),
+    [
+        ("a power of 1.9", [1.87], True),
+        ("a power of 1.8", [1.87], False),
+        ("a power of 1.90", [1.87], False),
+        ("$h_3$ at $d^2 = 16{,}384$, by $m_{12}$: 12%", [16384, torch.tensor(12.4)], True),
+        ("6,700d", [6712], False),
+        ("a power of 1.9", [math.nan], False),
+        ("under 0.1", [lambda bound: bound > 0.07], True),
+        ("under 0.01", [lambda bound: bound > 0.07], False),
+    ],
+)
+def test_quoted_numbers_are_held_against_the_run(words, values, holds, capsys, monkeypatch):
+    assert (words in said(capsys, monkeypatch, quoted, words, *values)) != holds
+
+
+def test_a_quote_may_be_rough_but_needs_every_value():
+    quoted("near 9,000", 9400, within=0.05)
+    with pytest.raises(AssertionError, match="here 9600"):
+        quoted("near 9,000", 9600, within=0.05)
+    with pytest.raises(ValueError):
+        quoted("from 1 to 2", 1)

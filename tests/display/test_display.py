@@ -1,10 +1,14 @@
+import gc
 import io
 import math
+import weakref
 
+import matplotlib.style
 import numpy as np
 import pandas as pd
 import pytest
 import torch
+from IPython.core.interactiveshell import InteractiveShell
 from PIL import Image
 
 import lib
@@ -129,3 +133,51 @@ def test_a_band_takes_an_interval_and_a_pdf_has_truetype_fonts(tmp_path):
     save(ax, tmp_path / "figure.pdf")
     written = (tmp_path / "figure.pdf").read_bytes()
     assert b"/FontFile2" in written and b"/Type3" not in written
+
+
+def test_the_stops_of_a_tensor_read_as_numbers():
+    panel = sliders(lambda k: figure(), {"k": torch.linspace(0, 1, 3)}, alt="Axes.")
+    assert [label for label, _ in panel.controls[0].options] == ["0", "0.5", "1"]
+
+
+def test_a_rerun_cell_gives_its_old_data_back(monkeypatch):
+    shell, panels, copies = InteractiveShell.instance(), [], []
+    for run, cell in enumerate("aab"):
+        request = {"msg_id": run, "metadata": {"cellId": cell}}
+        monkeypatch.setattr(shell, "parent_header", request, raising=False)
+        exec(NOTEBOOK, notebook := {})
+        panels.append(notebook["panel"])  # as Jupyter's Out does
+        copies.append(weakref.ref(panels[-1]._draw.__globals__["values"]))
+        panels[-1]._ipython_display_()
+    InteractiveShell.clear_instance()
+    gc.collect()
+    assert [copy() is None for copy in copies] == [True, False, False]
+    panels[0].controls[0].index = 1
+    assert "Run this cell again" in panels[0].message.value
+
+
+def test_a_dark_style_changes_no_figure():
+    def picture():
+        ax = figure(xlabel="x", title="title")
+        ax.plot([0, 1], color=lib.display.COLORS["theory"], label="theory")
+        ax.text(0.2, 0.8, "words")
+        ax.legend(title="legend", edgecolor="0.8")
+        return np.asarray(render(ax))
+
+    usual = picture()
+    with matplotlib.style.context("dark_background"):
+        assert np.array_equal(picture(), usual)
+
+
+def test_a_report_names_a_tiny_leading_coefficient_and_a_rule():
+    assert "h1 0.00" in repr(report(lambda z: z * abs(z) - 1.6 * z, 64))
+    assert "with online" in repr(report(basis(2), 64, rule=lib.rules.online))
+
+
+def test_a_report_is_confirmed_on_its_own_seed_and_searches_only_when_asked():
+    found = report(basis(2), 64, recipe=lib.Recipe(width=8), seed=3, error=0.5)
+    assert found.confirm() == found.confirm(seed=3) != found.confirm(seed=0)
+    before = lib.studies.fingerprint.fingerprint(lambda: found)
+    assert "test error" not in repr(found) and "_advice" not in vars(found)
+    assert f"{found.budget:,} = " in str(found)
+    assert lib.studies.fingerprint.fingerprint(lambda: found) == before

@@ -89,3 +89,15 @@ def test_impossible_sizes_are_refused_at_once():
         lib.fit_refined(lib.SingleIndex(torch.tanh, 20), 2, samples=100)
     with pytest.raises(ValueError, match="GB"):
         lib.fit_refined(lib.SingleIndex(torch.tanh, 500), 3)
+
+
+def test_labels_computed_in_float32_keep_their_exact_fit():
+    generator, signs = torch.Generator().manual_seed(0), torch.tensor([1.0, -1.0]).repeat(10)
+
+    def rows(n):
+        x = torch.randn(n, 20, generator=generator)
+        p = x.square() @ (signs / 40**0.5)
+        return x, p**4 - 2.2 * p**2
+
+    network = lib.fit_refined(rows(1848), 2).network
+    assert len(network.knots) == 0 and lib.relative_error(network, rows(30_000)) < 1e-8

@@ -93,3 +93,12 @@ def test_with_three_seeds_the_t_interval_covers_and_the_bootstrap_does_not():
             low, high = fit_exponent(table, interval=kind, resamples=200).interval
             covered[kind] += low < 2 < high
     assert covered["t"] >= 180 > 170 > covered["bootstrap"]
+
+
+def test_a_curve_may_start_from_no_samples_and_must_say_if_it_falls():
+    curve = pd.DataFrame({"d": 8, "seed": 0, "samples": [0, 100, 1000], "rho": [0.1, 0.9, 0.95]})
+    assert crossings(curve, "rho", 0.5).samples[0] == pytest.approx(50)
+    falling = curve.assign(error=[1, 0.3, 0.1])
+    with pytest.raises(ValueError, match="rising=False"):
+        crossings(falling, "error", 0.2)
+    assert crossings(falling, "error", 0.2, rising=False).samples[0] == pytest.approx(1e5**0.5)

@@ -1,5 +1,6 @@
 """One contract for data, saving and torch's modes, which every trainer keeps."""
 
+import inspect
 import io
 import pickle
 from functools import partial
@@ -23,13 +24,16 @@ MODULE.load_state_dict(
     {k: torch.tensor(X.flat[: v.numel()]).view_as(v) / 3 for k, v in MODULE.state_dict().items()}
 )
 
+START = lib.TwoLayerNetwork(6, 16).replace(b=np.linspace(-3, 3, 16))
+
 TRAINERS = {
     "two layers": partial(lib.fit_two_layer, width=8, batch_size=8),
     "three layers": partial(lib.fit_three_layer, degree=2),
     "wide": partial(lib.fit_three_layer, degree=1, recipe=lib.recipes.wide()),
     "plain": partial(lib.fit_plain, epochs=40, width=8),
     "joint": partial(lib.fit_jointly, degree=2, steps=30, head_width=10, learning_rate=1),
-    "head": partial(lib.fit_head, lib.TwoLayerNetwork(6, 16).replace(b=np.linspace(-3, 3, 16))),
+    "head": partial(lib.fit_head, START),
+    "descent": partial(lib.descend, START, learning_rate=1.5, steps=300),
     "refined": partial(lib.fit_refined, degree=1),
     "kernel": partial(lib.baselines.fit_kernel, sharpness=[1], ridge=[0.1]),
     "perceptron": partial(lib.baselines.fit_mlp, hidden=[8], steps=30, learning_rates=[0.03]),
@@ -40,6 +44,13 @@ TRAINERS = {
 @pytest.fixture(params=TRAINERS)
 def train(request):
     return TRAINERS[request.param]
+
+
+def test_every_public_trainer_is_held_to_this_contract():
+    public = [getattr(m, name) for m in (lib, lib.baselines) for name in m.__all__]
+    calls = [each for each in public if inspect.isfunction(each)]
+    trainers = {c for c in calls if "Fit[" in str(inspect.signature(c).return_annotation)}
+    assert trainers == {trainer.func for trainer in TRAINERS.values()}
 
 
 def read_only(array):
@@ -72,6 +83,8 @@ def test_every_form_gives_the_clean_result(train, form):
 
 @pytest.mark.parametrize(("scale", "shift"), [(1e-170, 0), (1e170, 0), (3, 1e8)])
 def test_labels_in_any_units(train, scale, shift):
+    if train.func is lib.descend:
+        pytest.skip("it takes the labels as they are, on purpose")
     found = (train((X, scale * Y + shift)).network(X) - shift) / scale
     torch.testing.assert_close(found, train((X, Y)).network(X), atol=1e-4, rtol=0)
 
@@ -121,7 +134,8 @@ def test_bad_data_names_the_cause(train, data, message):
         (np.sign(X), "kurtosis"),
         (3 * X[:30], "variances"),
         (X[:30] * [0, 1, 1, 1, 1, 1], "variances"),
-        (np.where(X[3, 2] == X, 13, X), "an entry has size 13"),
+        (np.where(X[3, 2] == X, 13, X), "an entry has size 13.*so clip"),
+        (np.tile(X[:200], (3, 1)), "copies of others.*keep one row"),
     ],
 )
 def test_inputs_far_from_gaussian_get_a_warning(train, x, fault):
@@ -215,9 +229,10 @@ def test_a_whitener_names_a_constant_column(value):
 @pytest.mark.parametrize("data", [TARGET, (X, Y)], ids=["target", "rows"])
 def test_the_settings_repeat_the_run(train, data):
     fit = pickle.loads(pickle.dumps(train(data, samples=300, seed=3)))
-    again = train.func(*train.args[: train.func is lib.fit_head], data=data, **fit.settings)
-    rounding = 1e-9 * (train.func is lib.fit_head)  # with a penalty given, it sums in one piece
-    assert (again.network(X) - fit.network(X)).abs().max() <= rounding
+    again = train.func(
+        *train.args[: train.func in (lib.fit_head, lib.descend)], data=data, **fit.settings
+    )
+    assert torch.equal(again.network(X), fit.network(X))
     assert (fit.settings["samples"], fit.settings["seed"]) == (300, 3)
     assert not torch.equal(train(data, samples=300).network(X), fit.network(X))
 
@@ -258,10 +273,11 @@ def test_a_useful_fit_gets_no_warning(train, data):
 
 HARD = lib.SingleIndex(lambda z: z**2, 200)
 SMALL = lib.Hierarchical(torch.tanh, lib.features.quadratic(16), noise=0.5)
+LITERAL = partial(lib.fit_two_layer, penalty=1e-8)  # or a small table gets a larger one
 OVERFITTED = {
-    "two layers": (HARD, 140, lib.fit_two_layer),
+    "two layers": (HARD, 140, LITERAL),
     "three layers": (SMALL, 100, partial(lib.fit_three_layer, degree=2)),
-    "two layers, memorising": (lib.SingleIndex(lib.hermite.basis(3), 32), 200, lib.fit_two_layer),
+    "two layers, memorising": (lib.SingleIndex(lib.hermite.basis(3), 32), 200, LITERAL),
     "kernel": (SMALL, 165, partial(lib.baselines.fit_kernel, sharpness=[0.01], ridge=[1e-9])),
     "plain": (lib.SingleIndex(lib.hermite.basis(3), 32), 600, lib.fit_plain),
     "joint": (SMALL, 200, partial(lib.fit_jointly, degree=3, steps=200, head_width=50)),

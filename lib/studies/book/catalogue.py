@@ -1,8 +1,11 @@
 """Load and remake the book's studies, which ship with the package as tables."""
 
 import inspect
+import itertools
 import os
+import pkgutil
 import warnings
+from collections.abc import Iterator
 from concurrent.futures import Executor
 from functools import partial
 from pathlib import Path
@@ -12,105 +15,39 @@ import torch
 
 from lib._support import checks
 from lib._support.alerts import FitWarning
-from lib.studies.book import (
-    bump,
-    dense_features,
-    few_samples,
-    forecasts,
-    joint_training,
-    known_form,
-    layerwise,
-    many_passes,
-    multi_index,
-    paper_recipe,
-    plain_training,
-    polynomial_links,
-    power_law,
-    published,
-    race,
-    recovery,
-    sample_counts,
-    two_features,
-)
-from lib.studies.book.study import TABLES, Quickest, Study
+from lib.studies import book
+from lib.studies.book.study import TABLES, Study, quickest
 from lib.studies.sweeps import keyed_cells, sweep
 from lib.studies.table import Table, by_cell, keyed, read_table
 
-STUDIES: dict[str, Study] = {
-    "simulation_check": Study(recovery.simulation_check),
-    "two_layer_default": Study(recovery.default_fit),
-    "online_escape": Study(recovery.online_escape),
-    "random_links": Study(recovery.random_link_fit),
-    "recipe": Study(recovery.recipe),
-    "two_layer_curves": Study(recovery.learning_curve),
-    "paper_h3": Study(paper_recipe.paper_fit),
-    "paper_larger_top": Study(paper_recipe.larger_top),
-    "paper_curves": Study(paper_recipe.paper_fit),
-    "paper_links": Study(paper_recipe.paper_fit),
-    "paper_escape": Study(paper_recipe.paper_escape),
-    "theorem_two": Study(paper_recipe.theorem_two),
-    "weak_recovery": Study(paper_recipe.weak_recovery, version=2),
-    "theorem_four": Study(paper_recipe.theorem_four),
-    "paper_swaps": Study(paper_recipe.paper_swap),
-    "race_tuning": Study(race.race_tuning),
-    "race_samples": Study(race.race_samples, version=2),
-    "race_far": Study(race.race_samples, version=2),
-    "race_error": Study(race.race_error, version=2),
-    "loss_error": Study(race.loss_error),
-    "absolute_samples": Study(race.absolute_samples),
-    "reuse_scaling": Study(sample_counts.reuse_time),
-    "online_scaling": Study(sample_counts.online_time),
-    "online_tuning": Study(sample_counts.online_time),
-    "online_tuned": Study(
-        sample_counts.online_time, Quickest("online_tuning", ["degree", "d"], "boost")
-    ),
-    "plain_training": Study(plain_training.plain_training),
-    "multi_pass": Study(plain_training.multi_pass),
-    "three_layer_default": Study(layerwise.layerwise),
-    "three_layer_curves": Study(layerwise.layerwise),
-    "error_floor": Study(layerwise.layerwise),
-    "rivals": Study(layerwise.rivals),
-    "first_stage": Study(layerwise.first_stage),
-    "law": Study(polynomial_links.law),
-    "law_forecast": Study(polynomial_links.law_forecast),
-    "law_far": Study(polynomial_links.law_far),
-    "theorem_one": Study(polynomial_links.theorem_one),
-    "law_gentle": Study(power_law.law_samples),
-    "law_cube": Study(power_law.law_samples),
-    "law_kernel": Study(power_law.law_kernel),
-    "law_predicted": Study(power_law.law_predicted),
-    "appendix_a": Study(joint_training.appendix_a),
-    "appendix_a_32": Study(joint_training.appendix_a),
-    "appendix_a_40": Study(joint_training.appendix_a),
-    "error_parts": Study(joint_training.error_parts),
-    "joint_samples": Study(joint_training.joint_samples),
-    "transition": Study(joint_training.transition),
-    "error_forecast": Study(forecasts.error_forecast),
-    "tuned_recipes": Study(forecasts.tuned_recipe),
-    "refined_index": Study(few_samples.refined),
-    "refined_features": Study(few_samples.refined),
-    "refined_rival": Study(few_samples.layerwise_rival),
-    "refined_links": Study(few_samples.refined),
-    "refined_noise": Study(few_samples.refined),
-    "one_step": Study(published.one_step),
-    "full_batch": Study(published.full_batch),
-    "extragradient": Study(published.extragradient),
-    "walk_tuning": Study(many_passes.walk),
-    "walk": Study(many_passes.walk, Quickest("walk_tuning", ["change", "d"], "size")),
-    "walk_far": Study(many_passes.walk),
-    "walk_once": Study(many_passes.walk),
-    "walk_longer": Study(many_passes.walk),
-    "pass_race": Study(many_passes.pass_race, version=2),
-    "pass_ladder": Study(many_passes.pass_ladder),
-    "bump_tuning": Study(bump.bump_time),
-    "bump": Study(bump.bump_time, Quickest("bump_tuning", ["reuse", "d"], "gamma")),
-    "multi_index": Study(multi_index.multi_index, version=2),
-    "product_search": Study(multi_index.product_search),
-    "stein_bound": Study(dense_features.stein_bound),
-    "dense_stein": Study(dense_features.dense_stein),
-    "known_form": Study(known_form.known_form),
-    "two_features": Study(two_features.two_features),
+# By function. Raise one when a change alters the results: its tables are refused until remade.
+_VERSIONS = {
+    "weak_recovery": 2,
+    "race_samples": 2,
+    "race_error": 2,
+    "pass_race": 2,
+    "multi_index": 2,
 }
+_TUNED = {
+    "online_tuned": partial(quickest, "online_tuning", ["degree", "d"], "boost"),
+    "bump": partial(quickest, "bump_tuning", ["reuse", "d"], "gamma"),
+    "walk": partial(quickest, "walk_tuning", ["change", "d"], "size"),
+}
+
+
+def _shipped() -> Iterator[tuple[str, Study]]:
+    """A study for each table, whose rows name the function that made them."""
+    topics = [
+        topic.name for topic in pkgutil.iter_modules(book.__path__) if topic.name != "catalogue"
+    ]
+    members = (inspect.getmembers(getattr(book, topic), inspect.isfunction) for topic in topics)
+    functions = dict(itertools.chain(*members))
+    for path in sorted(set(TABLES.glob("[a-z]*.csv")) - set(TABLES.glob("*.partial.csv"))):
+        name = pd.read_csv(path, sep=None, engine="python", nrows=1).made_by[0].split()[0]
+        yield path.stem, Study(functions[name], _TUNED.get(path.stem), None, _VERSIONS.get(name, 1))
+
+
+STUDIES = dict(_shipped())
 
 Folder = str | os.PathLike[str]
 

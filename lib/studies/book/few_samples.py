@@ -5,17 +5,15 @@ import warnings
 import torch
 
 import lib
-from lib import features
 from lib._support.functions import Link
 from lib.hermite import basis
+from lib.studies.book import layerwise
 from lib.studies.book.study import Result
 
 LINKS: dict[str, Link] = {
-    "z^3": basis(1) ** 3,
-    "z + z^2/2": basis(1) + basis(1) ** 2 / 2,
+    **layerwise.LINKS,
     "z^2": basis(1) ** 2,
     **{f"h{k}": basis(k) for k in (2, 3, 4, 5)},
-    "tanh 2z": lambda z: torch.tanh(2 * z),
     "relu": torch.relu,
     "abs": torch.abs,
     "sign": torch.sign,
@@ -29,11 +27,7 @@ def _target(
 ) -> tuple[lib.SingleIndex | lib.Hierarchical, int]:
     if feature == "linear":
         return lib.SingleIndex(LINKS[link], d, noise=noise, seed=seed, standardize=True), 1
-    p = {
-        "quadratic": lambda: features.quadratic(d, rotate=True, seed=seed),
-        "hermite": lambda: features.hermite_sum(d, 3, rotate=True, seed=seed),
-        "parity": lambda: features.parity_sum(d, 3, rotate=True, seed=seed),
-    }[feature]()
+    p = layerwise.FEATURES[feature](d, rotate=True, seed=seed)
     return lib.Hierarchical(LINKS[link], p, noise=noise, standardize=True), p.degree
 
 

@@ -1,6 +1,6 @@
 """The predicted test error against trained networks, on links that played no part in its design."""
 
-from functools import cache
+from functools import cache, partial
 
 import torch
 
@@ -9,6 +9,7 @@ from lib._support.functions import Link
 from lib.hermite import basis
 from lib.studies.book.study import Result
 from lib.two_layer.theory import tuning
+from lib.two_layer.theory.learning_curve import LearningCurve
 
 UNSEEN: dict[str, Link] = {
     "z³": lambda z: z**3,
@@ -41,7 +42,7 @@ def _trained(
 @cache
 def _predicted(link: str, d: int, ratio: int, noise: float) -> float:
     standard = lib.SingleIndex(UNSEEN[link], d, standardize=True).link
-    return lib.predict_error(standard, d, ratio * d, noise=noise)
+    return LearningCurve(standard, d, lib.Recipe(), noise=noise).error(ratio * d)
 
 
 def error_forecast(link: str, d: int, ratio: int, noise: float, seed: int) -> Result:
@@ -51,18 +52,19 @@ def error_forecast(link: str, d: int, ratio: int, noise: float, seed: int) -> Re
 
 
 @cache
-def _advice(link: str, d: int) -> tuple[tuning.Advice, tuning.Advice]:
-    given = tuning.as_given(SLOW[link], d, lib.Recipe(), _GOAL)
-    return given, tuning.tuned(SLOW[link], given, _GOAL)
+def _advice(link: str, d: int) -> tuple[float, tuning.Forecast]:
+    usual = LearningCurve(SLOW[link], d, lib.Recipe())
+    needed = usual.samples_for(_GOAL)
+    return needed, tuning.tuned(partial(LearningCurve, SLOW[link], d), (usual, needed), _GOAL)
 
 
 def tuned_recipe(link: str, d: int, seed: int) -> Result:
     """The report's recipe at the report's budget, against the default recipe at two budgets."""
-    given, tuned = _advice(link, d)
-    samples = int(tuned.samples)
+    needed, (tuned, budget) = _advice(link, d)
+    samples = int(budget)
     return {
         "samples": samples,
-        "default_needs": given.samples,
+        "default_needs": needed,
         "error": _trained(SLOW[link], d, samples, seed, 0, tuned.recipe),
         "default": _trained(SLOW[link], d, samples, seed, 0, lib.Recipe()),
         "default_budget": _trained(SLOW[link], d, 200 * d, seed, 0, lib.Recipe()),

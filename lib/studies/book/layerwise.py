@@ -13,8 +13,6 @@ from lib.studies.book.study import Result
 from lib.three_layer.solvers import OneStep
 
 _Z = hermite.basis(1)
-
-
 LINKS: dict[str, Link] = {
     "tanh z": torch.tanh,
     "tanh 2z": lambda z: torch.tanh(2 * z),
@@ -25,9 +23,7 @@ LINKS: dict[str, Link] = {
     "z + z^2/2": _Z + _Z**2 / 2,
     "z^3": _Z**3,
 }
-
-
-FEATURES: dict[str, Callable[[int], features.Feature | features.Dense]] = {
+FEATURES: dict[str, Callable[..., features.Feature | features.Dense]] = {
     "direction": partial(features.hermite_sum, degree=1),
     "quadratic": features.quadratic,
     "hermite": partial(features.hermite_sum, degree=3),

@@ -9,8 +9,10 @@ than that asks, which spreads the neurons out, furthest along theta.
 
 import math
 from dataclasses import dataclass
+from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import torch
 from scipy.special import expit, logit
 from torch import Tensor
@@ -23,42 +25,7 @@ TIMES = (0, 0.06, 0.3, 0.6, 0.8, 0.92, 1)  # as shares of the time after any bur
 _BURST_STEPS, _BURST_SIZE = 300, 2.2
 
 # A long search on the overlaps of 64 neurons found these, for each degree and d.
-_SAMPLES_OVER_D = {
-    3: {64: 7.5, 256: 8.9, 1024: 16, 4096: 38, 16384: 93, 65536: 310},
-    4: {64: 9.5, 128: 11, 256: 15, 512: 26, 1024: 63, 2048: 180, 4096: 540, 16384: 5500},
-}
-_OVERLAPS = {
-    (3, 64): (0.61, 0.76, 0.8, 0.93, 0.97, 0.98, 0.98),
-    (3, 256): (0.65, 0.68, 0.65, 0.89, 0.96, 0.98, 0.993),
-    (3, 1024): (0.68, 0.53, 0.41, 0.63, 0.94, 0.97, 0.995),
-    (3, 4096): (0.14, 0.17, 0.19, 0.28, 0.56, 0.94, 0.995),
-    (3, 16384): (0.062, 0.09, 0.11, 0.1, 0.22, 0.6, 0.992),
-    (3, 65536): (0.032, 0.049, 0.055, 0.072, 0.088, 0.24, 0.992),
-    (4, 64): (0.75, 0.78, 0.8, 0.91, 0.97, 0.98, 0.998),
-    (4, 128): (0.48, 0.77, 0.75, 0.88, 0.96, 0.98, 0.997),
-    (4, 256): (0.41, 0.6, 0.68, 0.7, 0.94, 0.97, 0.99),
-    (4, 512): (0.28, 0.45, 0.5, 0.62, 0.81, 0.96, 0.991),
-    (4, 1024): (0.22, 0.46, 0.38, 0.45, 0.66, 0.96, 0.991),
-    (4, 2048): (0.28, 0.34, 0.22, 0.25, 0.39, 0.5, 0.98),
-    (4, 4096): (0.18, 0.2, 0.21, 0.24, 0.25, 0.36, 0.98),
-    (4, 16384): (0.196, 0.115, 0.105, 0.106, 0.137, 0.124, 0.79),
-}
-_STEPS = {
-    (3, 64): (9.3, 2.5, 1.2, 0.98, 0.93, 0.87, 0.96),
-    (3, 256): (11, 2.5, 1.2, 0.96, 0.92, 1, 0.86),
-    (3, 1024): (11, 1.6, 1.2, 1, 0.92, 0.69, 0.91),
-    (3, 4096): (2.4, 1.8, 1.1, 1.1, 0.89, 0.87, 0.72),
-    (3, 16384): (2.7, 1.7, 1.1, 1.2, 0.99, 0.72, 0.73),
-    (3, 65536): (3.4, 1.7, 1, 0.9, 1.1, 0.71, 0.4),
-    (4, 64): (7.1, 2.5, 1.2, 1, 0.92, 0.97, 0.95),
-    (4, 128): (16, 2.1, 1.3, 0.99, 1, 0.96, 0.84),
-    (4, 256): (24, 3.1, 1.1, 1.1, 0.9, 0.88, 0.78),
-    (4, 512): (37, 3.8, 1.7, 0.98, 0.68, 1.1, 0.67),
-    (4, 1024): (38, 2.5, 1.3, 0.95, 0.52, 0.55, 0.71),
-    (4, 2048): (15, 3.5, 1.3, 1.2, 0.97, 0.62, 0.47),
-    (4, 4096): (24, 3.2, 1.2, 0.84, 0.96, 0.71, 0.36),
-    (4, 16384): (6.77, 1.83, 1.27, 1.22, 0.992, 1.63, 0.139),
-}
+_FOUND = pd.read_csv(Path(__file__).with_suffix(".csv"), index_col=["degree", "d"])
 
 
 @dataclass(frozen=True)
@@ -113,9 +80,9 @@ class _OnTimetable(Polynomial):
 
 def one_pass(degree: int, d: int) -> tuple[lib.Recipe, float]:
     """The recipe of the nearest size that was searched, and roughly the samples that it needs."""
-    size = min(_SAMPLES_OVER_D[degree], key=lambda size: abs(math.log(size / d)))
-    ratio = _SAMPLES_OVER_D[degree][size]
-    overlaps, steps = _OVERLAPS[degree, size], _STEPS[degree, size]
+    size = min(_FOUND.loc[degree].index, key=lambda size: abs(math.log(size / d)))
+    ratio, *numbers = _FOUND.loc[degree, size].tolist()
+    overlaps, steps = tuple(numbers[: len(TIMES)]), tuple(numbers[len(TIMES) :])
     batch, burst = min(128, max(2, d // 32)), 0.0
     if degree == 3 and d >= 4096:  # at a smaller d, a burst costs more samples than it saves
         batch = min(128, d // 64)

@@ -70,7 +70,10 @@ def paper_swap(swap: str, ratio: int, seed: int) -> Result:
 
 def paper_escape(d: int, reuse: bool, seed: int) -> Result:
     """Samples until a quarter of the paper's neurons reach overlap 0.5 on h3, on the chain."""
-    recipe, budget = lib.recipes.paper(degree=3).replace(reuse=reuse, weak=1, held_out=0), 3000 * d
+    return _escape(lib.recipes.paper(3).replace(reuse=reuse, weak=1, held_out=0), d, 3000 * d, seed)
+
+
+def _escape(recipe: lib.Recipe, d: int, budget: int, seed: int) -> Result:
     run = lib.simulate_overlap(
         _H(3), d, budget, recipe=recipe, stop_at=0.5, records=1000, seed=seed
     )
@@ -79,8 +82,6 @@ def paper_escape(d: int, reuse: bool, seed: int) -> Result:
 
 # Degree q + 2 for h3, as in the proof. With every sign positive it meets Assumption 2 as well.
 PROOFS_SIZES = (1, 0.05, 0.1, 0.002, 0.002)
-
-
 # With those sizes the highest powers of the label make the drag beat the signal. These do not.
 SMALL_ENOUGH_SIZES = (1, 0.05, 0.1, 2e-4, 2e-5)
 
@@ -91,11 +92,7 @@ def _weak_recovery_recipe(sizes: tuple[float, ...]) -> lib.Recipe:
 
 def theorem_two(d: int, seed: int) -> Result:
     """Weak recovery of h3 on the chain at degree 5, with constants too large for the theorem."""
-    recipe, budget = _weak_recovery_recipe(PROOFS_SIZES), 1000 * d
-    run = lib.simulate_overlap(
-        _H(3), d, budget, recipe=recipe, stop_at=0.5, records=1000, seed=seed
-    )
-    return {"samples": run.samples_to(0.5), "budget": budget}
+    return _escape(_weak_recovery_recipe(PROOFS_SIZES), d, 1000 * d, seed)
 
 
 def weak_recovery(d: int, seed: int) -> Result:

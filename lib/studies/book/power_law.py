@@ -32,41 +32,29 @@ def kernel_needs(feature: str, d: int) -> float:
     )
 
 
-def _count(
-    train: Callable[[lib.Hierarchical, int], Any], cell: tuple[str, str, int], start: int, most: int
-) -> Result:
+def _count(train: Callable[..., Any], cell: tuple[str, str, int], start: int, most: int) -> Result:
     target, level = make_target(*cell), goal(*cell)
 
-    def margin(samples: float) -> float:
-        return math.log(level / lib.relative_error(train(target, round(samples)).network, target))
+    def margin(n: float) -> float:
+        return math.log(level / lib.relative_error(train(target, samples=round(n)).network, target))
 
     return {**first_to_pass(margin, start, most), "level": level}
 
 
 def law_samples(feature: str, link: str, d: int, seed: int, device: str = "cpu") -> Result:
     """Algorithm 1's samples, in both stages together, to half of the plateau."""
-    k = make_target(feature, link, d).feature.degree
-
-    def train(target: lib.Hierarchical, n: int) -> Any:
-        return lib.fit_three_layer(
-            target, k, recipe=lib.recipes.wide(), samples=n, seed=seed, device=device
-        )
-
+    k, wide = FEATURES[feature](d).degree, lib.recipes.wide()
+    train = partial(lib.fit_three_layer, degree=k, recipe=wide, seed=seed, device=device)
     size = lib.dimension(d, k)
     return _count(train, (feature, link, d), (8 if link == GENTLE else 16) * size, 2048 * size)
 
 
 def law_kernel(feature: str, link: str, d: int, seed: int, device: str = "cpu") -> Result:
     """The same count for a tuned kernel, at the sizes where it can be had."""
-
-    def train(target: lib.Hierarchical, n: int) -> Any:
-        return fit(target, samples=n, seed=seed, device=device)
-
-    fit = partial(
-        lib.baselines.fit_kernel, sharpness=(0.06, 0.25, 1.0), ridge=(1e-6, 1e-4, 1e-2, 1.0)
-    )
-    k = make_target(feature, link, d).feature.degree
-    return _count(train, (feature, link, d), lib.dimension(d, 2 * k) // 2, 10_000)
+    tried: dict[str, Any] = {"sharpness": (0.06, 0.25, 1.0), "ridge": (1e-6, 1e-4, 1e-2, 1.0)}
+    train = partial(lib.baselines.fit_kernel, seed=seed, device=device, **tried)
+    start = lib.dimension(d, 2 * FEATURES[feature](d).degree) // 2
+    return _count(train, (feature, link, d), start, 10_000)
 
 
 def law_predicted(feature: str, link: str, d: int, seed: int) -> Result:

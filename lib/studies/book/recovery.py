@@ -9,32 +9,28 @@ from lib.studies.book.study import Result
 from lib.two_layer.activations import LogCosh
 
 
-def _scores(target: lib.SingleIndex, data: Any, seed: int, **settings: Any) -> Result:
-    fit = lib.fit_two_layer(data, seed=seed, **settings)
-    best = float(lib.overlap(fit.network, target).abs().max())
-    return {
-        "samples": fit.samples,
-        "error": lib.relative_error(fit.network, target),
-        "overlap": best,
-    }
+def _scores(link: hermite.Series, d: int, seed: int, rows: int = 0, **settings: Any) -> Result:
+    target = lib.SingleIndex(link, d, seed=seed)
+    fit = lib.fit_two_layer(
+        target.sample(rows, seed=seed) if rows else target, seed=seed, **settings
+    )
+    error, overlaps = lib.relative_error(fit.network, target), lib.overlap(fit.network, target)
+    return {"samples": fit.samples, "error": error, "overlap": float(overlaps.abs().max())}
 
 
 def default_fit(degree: int, d: int, reuse: bool, seed: int) -> Result:
     """The default trainer on a Hermite link, with and without reuse."""
-    target = lib.SingleIndex(hermite.basis(degree), d, seed=seed)
-    return _scores(target, target, seed, reuse=reuse)
+    return _scores(hermite.basis(degree), d, seed, reuse=reuse)
 
 
 def online_escape(shift: float, d: int, seed: int) -> Result:
     """The ablation without reuse on h3, with activations that give it a stronger signal."""
-    target = lib.SingleIndex(hermite.basis(3), d, seed=seed)
-    return _scores(target, target, seed, reuse=False, activation=LogCosh(shift))
+    return _scores(hermite.basis(3), d, seed, reuse=False, activation=LogCosh(shift))
 
 
 def learning_curve(degree: int, d: int, ratio: int, seed: int) -> Result:
     """The default trainer on a Hermite link from ``ratio * d`` samples."""
-    target = lib.SingleIndex(hermite.basis(degree), d, seed=seed)
-    return _scores(target, target, seed, samples=ratio * d)
+    return _scores(hermite.basis(degree), d, seed, samples=ratio * d)
 
 
 def random_link(index: int) -> hermite.Series:
@@ -46,8 +42,7 @@ def random_link(index: int) -> hermite.Series:
 
 def random_link_fit(index: int, d: int, rows: int, seed: int) -> Result:
     """The default trainer on given rows from a random link of degree 4."""
-    target = lib.SingleIndex(random_link(index), d, seed=seed)
-    return _scores(target, target.sample(rows, seed=seed), seed)
+    return _scores(random_link(index), d, seed, rows)
 
 
 def recipe(degree: int, rows: int, change: str, seed: int) -> Result:
@@ -65,8 +60,7 @@ def recipe(degree: int, rows: int, change: str, seed: int) -> Result:
             )
         },
     }
-    target = lib.SingleIndex(hermite.basis(degree), 256, seed=seed)
-    return _scores(target, target.sample(rows, seed=seed), seed, **changes[change])
+    return _scores(hermite.basis(degree), 256, seed, rows, **changes[change])
 
 
 def simulation_check(method: str, held_out: float, ratio: int, seed: int) -> Result:

@@ -30,33 +30,23 @@ def first_to_pass(margin: Callable[[float], float], start: float, most: float) -
     return {"samples": math.inf, "budget": most}
 
 
+def quickest(tuning: str, by: list[str], setting: str, folder: Path) -> Grid:
+    """For each group ``by``, the ``setting`` that took the fewest samples in ``tuning``."""
+    file = f"{tuning}.csv"
+    table = read_table(folder / file if (folder / file).exists() else TABLES / file)
+    return table.loc[table.groupby(by).samples.idxmin(), [*by, setting]].to_dict("records")
+
+
 @dataclass(frozen=True)
-class Quickest:
-    """A grid: for each group ``by``, the ``setting`` that took the fewest samples in ``tuning``."""
-
-    tuning: str
-    by: list[str]
-    setting: str
-
-    def cells(self, folder: Path) -> Grid:
-        """A tuning table in ``folder`` is preferred to the shipped one."""
-        file = f"{self.tuning}.csv"
-        table = read_table(folder / file if (folder / file).exists() else TABLES / file)
-        best = table.groupby(self.by).samples.idxmin()
-        return table.loc[best, [*self.by, self.setting]].to_dict("records")
-
-
-@dataclass(frozen=True, repr=False)
 class Study:
     """One sweep of the book. Its shipped table says which settings and seeds it runs.
 
     A ``grid`` or ``seeds`` given here take the table's place, which is how a study is first made,
-    or extended. Raise ``version`` when a change alters the results: the table is then refused
-    until it is remade.
+    or extended.
     """
 
     function: Callable[..., Any]
-    grid: Grid | Quickest | None = None
+    grid: Grid | Callable[[Path], Grid] | None = None  # a function reads a folder's tuning table
     seeds: Sequence[int] | None = None
     version: int = 1
 
@@ -69,12 +59,9 @@ class Study:
         shipped = Table(TABLES / f"{name}.csv")
         shipped.read_if_there()
         rows, settings = shipped.rows.values(), set(signature(self.function).parameters) - {"seed"}
-        grid = self.grid.cells(folder) if isinstance(self.grid, Quickest) else self.grid
+        grid = self.grid(folder) if callable(self.grid) else self.grid
         if grid is None:
             grid = [
                 {k: v for k, v in row.items() if k in settings and v is not None} for row in rows
             ]
         return grid, self.seeds or sorted({row["seed"] for row in rows})
-
-    def __repr__(self) -> str:
-        return f"Study({self.made_by})"

@@ -13,9 +13,12 @@ forecast is a median: each of several imagined runs meets each test point a rand
 
 import math
 import statistics
+from functools import partial
 from typing import Any
 
 import torch
+from numpy.random import Generator
+from scipy.optimize import bisect
 from torch import Tensor
 
 from lib import hermite
@@ -29,6 +32,7 @@ from lib.three_layer.network import ThreeLayerNetwork
 from lib.three_layer.recipe import ThreeLayerRecipe
 from lib.three_layer.solvers import Ridge
 from lib.three_layer.theory.projection import leverage, low_degree_part, low_part_of_square
+from lib.training.budgets import invert
 from lib.training.ridge import LeastSquares
 from lib.training.samples import PILOT, Chunks
 
@@ -60,6 +64,7 @@ class LayerwiseForecast:
         recipe: ThreeLayerRecipe | None = None,
         points: int = 50_000,
         seed: int = 0,
+        **changes: Any,
     ) -> None:
         if not isinstance(target, Hierarchical):
             raise TypeError(f"target must be Hierarchical, got {type(target).__name__}.")
@@ -68,15 +73,18 @@ class LayerwiseForecast:
         link, feature = hermite.as_polynomial(target.link), target.feature
         if link is None or link.degree * feature.degree > 24:
             raise ValueError("The link must be a polynomial, and its degree times k at most 24.")
-        self.target, self.recipe, self.seed = target, ThreeLayerRecipe.given(recipe), seed
+        self.target, self.recipe, self.seed = (
+            target,
+            ThreeLayerRecipe.given(recipe, **changes),
+            seed,
+        )
         self.dimension = monomials.dimension(target.d, feature.degree)
-        _refuse_unless_least_squares(self.recipe, self.dimension)
+        _refuse_unless_least_squares(self.recipe, self.dimension, feature.degree)
         checks.memory(20 * checks.count("points", points, least=1000), "This", "Lower points.")
-        parts = _dense_parts if isinstance(feature, Dense) else _exact_parts
         chunks = target.test_points(points, seed=seed)
-        h, low, leverages, weights, deviation = parts(link, feature, chunks)
+        h, low, leverages, weights, deviation = _at_points(link, feature, chunks)
         self._h, self._low, self._noise = h / deviation, low / deviation, target.noise / deviation
-        self._weights = weights / weights.sum()
+        self._weights = weights
         self.plateau = float(self._weights @ (self._h - self._low) ** 2)
         self._unfitted = ((self._h - self._low)[:, None] ** 2 + self._noise**2) * leverages
         self._spread = leverages / (self._weights @ leverages)
@@ -100,13 +108,8 @@ class LayerwiseForecast:
         error = checks.number("error", error, high=1)
         if self.error(math.inf) >= error:
             return math.inf
-        low = high = (self.dimension + 1) / (1 - self.recipe.held_out)
-        while self.error(high := 4 * high) > error:
-            low = high
-        for _ in range(6):
-            middle = math.sqrt(low * high)
-            low, high = (middle, high) if self.error(middle) > error else (low, middle)
-        return math.sqrt(low * high)
+        least = (self.dimension + 1) / (1 - self.recipe.held_out)
+        return invert(self.error, error, 4 * least, (least, math.inf), bisect)  # the curve is rough
 
     def _stages(self, samples: float) -> tuple[float, float]:
         plenty = _PLENTY * self.dimension
@@ -122,63 +125,60 @@ class LayerwiseForecast:
 
     @torch.no_grad()
     def _one_run(self, first: float, second: float, run: int) -> float:
+        """The test error of one imagined run, from so many samples in each stage."""
         random = seeds.numpy_stream(self.seed, f"imagined run {run}")
+        z, y, scale = self._stage_one(first, first + second, random)
+        missed = self._stage_two(z, y, self._noise / scale, second, random, run) - y
+        return float(self._weights @ missed**2 / (self._weights @ (self._h / scale) ** 2))
 
-        def gaussian(size: int) -> Tensor:
-            return torch.from_numpy(random.standard_normal(size))
-
-        def shares(n: float) -> Tensor:
-            """How much of a set of n samples lies at each test point."""
-            met = random.multinomial(math.ceil(min(n, _PLENTY)), self._weights.numpy())
-            return torch.from_numpy(met / met.sum())
-
-        scatter = gaussian(len(self._h))
-        pilot = shares(min(first + second, PILOT))  # the trainer takes the labels' units from it
+    def _stage_one(self, n: float, both: float, random: Generator) -> tuple[Tensor, Tensor, Tensor]:
+        """The bottleneck and the label at each point, in the trainer's units, and their scale."""
+        scatter = torch.from_numpy(random.standard_normal(len(self._h)))
+        pilot = self._shares(min(both, PILOT), random)  # the trainer takes its units from these
         mean = pilot @ self._h
         scale = (pilot @ (self._h - mean) ** 2 + self._noise**2).sqrt()
-        excess = shares(first) @ self._unfitted / (first - self.dimension)
-        scatter *= (self._spread @ excess).sqrt()
-        z, y = (self._low + scatter - mean) / scale, (self._h - mean) / scale
+        excess = self._shares(n, random) @ self._unfitted / (n - self.dimension)
+        z = self._low + scatter * (self._spread @ excess).sqrt()
+        return (z - mean) / scale, (self._h - mean) / scale, scale
 
-        mass, z_seen, y_seen = _pooled(shares(second), z, y)
-        y_seen += self._noise / scale * gaussian(len(mass)) / (second * mass).sqrt()
+    def _stage_two(
+        self, z: Tensor, y: Tensor, noise: Tensor, n: float, random: Generator, run: int
+    ) -> Tensor:
+        """The output at each point, of a real head that is fitted to n samples among them."""
+        mass, z_seen, y_seen = _pooled(self._shares(n, random), z, y)
+        y_seen += noise * torch.from_numpy(random.standard_normal(len(mass))) / (n * mass).sqrt()
         head = ThreeLayerNetwork(1, 1, head_width=self.recipe.head_width, seed=run)
         hinges, rest = head.head_features(z_seen).T, y_seen - z_seen
         problem = LeastSquares(hinges * mass @ hinges.T, hinges @ (mass * rest), 0.0, len(mass))
         c = self.recipe.stage_two(problem, torch.eye(len(hinges)).double())
-        missed = z + piecewise_linear(z, head.a, head.b, c) - y
-        return float(self._weights @ missed**2 / (self._weights @ (self._h / scale) ** 2))
+        return z + piecewise_linear(z, head.a, head.b, c)
+
+    def _shares(self, n: float, random: Generator) -> Tensor:
+        """How much of a set of n samples lies at each test point."""
+        met = random.multinomial(math.ceil(min(n, _PLENTY)), self._weights.numpy())
+        return torch.from_numpy(met / met.sum())
 
     def __repr__(self) -> str:
         return f"LayerwiseForecast({self.target}, {self.recipe})"
 
 
-Parts = tuple[Tensor, Tensor, Tensor, Tensor, float]
-
-
-def _exact_parts(link: hermite.Series, feature: Any, points: Chunks) -> Parts:
+def _at_points(
+    link: hermite.Series, feature: Feature | Dense, points: Chunks
+) -> tuple[Tensor, Tensor, Tensor, Tensor, float]:
     """At each point the centred h, ``P_(<=k) h``, leverages and weight; then h's deviation."""
-    link = link - feature.expectation(link)
-    columns = (
-        (link(feature(x)), low_degree_part(link, feature, x), _leverages(x, feature), weights)
-        for x, weights in points
-    )
-    h, low, leverages, weights = map(torch.cat, zip(*columns))
-    return h, low, leverages, weights, math.sqrt(feature.expectation(link**2))
-
-
-def _dense_parts(link: hermite.Series, feature: Any, points: Chunks) -> Parts:
-    """The same for a dense feature, where ``P_(<=k) h`` is fitted in the span of 1, p and p**2's.
-
-    That span holds it for a link of degree 2. For any other it holds the residuals' leading order.
-    """
-    columns = (
-        (feature(x), low_part_of_square(feature, x), _leverages(x, feature), weights)
-        for x, weights in points
-    )
-    p, square, leverages, weights = map(torch.cat, zip(*columns))
-    weights = weights / weights.sum()
-    h, span = link(p) - weights @ link(p), torch.stack([torch.ones_like(p), p, square])
+    if isinstance(feature, Dense):
+        project = partial(low_part_of_square, feature)
+    else:
+        link = link - feature.expectation(link)
+        project = partial(low_degree_part, link, feature)
+    columns = ((feature(x), project(x), _leverages(x, feature), weights) for x, weights in points)
+    p, low, leverages, weights = map(torch.cat, zip(*columns))
+    h, weights = link(p), weights / weights.sum()
+    if isinstance(feature, Feature):
+        return h, low, leverages, weights, math.sqrt(feature.expectation(link**2))
+    # For a link of degree 2, the span of 1, p and the low part of p**2 holds P_(<=k) h. For any
+    # other it holds the residuals' leading order.
+    h, span = h - weights @ h, torch.stack([torch.ones_like(p), p, low])
     low = torch.linalg.solve(span * weights @ span.T, span @ (weights * h)) @ span
     return h, low, leverages, weights, math.sqrt(weights @ h**2)
 
@@ -197,11 +197,12 @@ def _pooled(shares: Tensor, z: Tensor, y: Tensor) -> tuple[Tensor, Tensor, Tenso
     return mass[met], sums[0][met] / mass[met], sums[1][met] / mass[met]
 
 
-def _refuse_unless_least_squares(recipe: ThreeLayerRecipe, dimension: int) -> None:
+def _refuse_unless_least_squares(recipe: ThreeLayerRecipe, dimension: int, degree: int) -> None:
     width, solver = recipe.width or 2 * dimension, recipe.stage_one
     most = 0.01 * width / dimension
     light = isinstance(solver, Ridge) and solver.penalty <= most
-    usual = recipe.wide or recipe.activation is None
+    own = hermite.as_polynomial(recipe.activation or hermite.basis(1) ** degree)
+    usual = recipe.wide or own is not None and not (own - hermite.basis(1) ** degree).degree
     for holds, need in (
         (recipe.bias and usual, "the default activation, with its bias"),
         (width > dimension, f"a width above D={dimension:,}, and got {width:,}"),

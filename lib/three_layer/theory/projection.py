@@ -7,6 +7,7 @@ import torch
 from torch import Tensor
 
 from lib import hermite
+from lib.cumulants import to_cumulants, to_moments
 from lib.features import Dense, Feature, symmetrized
 
 _FLOATS_AT_ONCE = 2**18  # they should fit in the cache
@@ -35,8 +36,8 @@ def low_degree_part(link: hermite.Series, feature: Feature, x: Tensor) -> Tensor
         tables = [hermite.table(rows[:, i::size], top) for i in range(size)]
         factors = [[h @ means[j].T for h, means in zip(tables, blurred)] for j in range(q)]
         term = [math.prod(rest, start=first) for first, *rest in factors]  # its blurred moments
-        cumulants = [feature.weights ** (j + 1) @ c for j, c in enumerate(_cumulants(term))]
-        mean = sum(g * m for g, m in zip(link.monomials(), [1, *_moments(cumulants)]))
+        cumulants = [feature.weights ** (j + 1) @ c for j, c in enumerate(to_cumulants(term))]
+        mean = sum(g * m for g, m in zip(link.monomials(), [1, *to_moments(cumulants)]))
         parts.append(mean @ first_coefficients)
     return torch.cat(parts)
 
@@ -63,24 +64,5 @@ def leverage(x: Tensor, degree: int) -> Tensor:
     length, d = x.square().sum(1), x.shape[1]
     # A series and its logarithm are related as moments and cumulants are.
     logarithm = [length if m % 2 else d / m - length for m in range(1, degree + 1)]
-    series = _moments([math.factorial(m) * term for m, term in enumerate(logarithm, 1)])
+    series = to_moments([math.factorial(m) * term for m, term in enumerate(logarithm, 1)])
     return sum((term / math.factorial(m) for m, term in enumerate(series, 1)), length.new_ones(1))
-
-
-def _cumulants(moments: list[Tensor]) -> list[Tensor]:
-    """Both lists start at order 1."""
-    cumulants: list[Tensor] = []
-    for n, moment in enumerate(moments):
-        cumulants.append(moment - _lower_terms(cumulants, moments, n))
-    return cumulants
-
-
-def _moments(cumulants: list[Tensor]) -> list[Tensor]:
-    moments: list[Tensor] = []
-    for n, cumulant in enumerate(cumulants):
-        moments.append(cumulant + _lower_terms(cumulants, moments, n))
-    return moments
-
-
-def _lower_terms(cumulants: list[Tensor], moments: list[Tensor], n: int) -> Tensor | int:
-    return sum(math.comb(n, j) * cumulants[j] * moments[n - 1 - j] for j in range(n))

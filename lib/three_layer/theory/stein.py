@@ -51,7 +51,7 @@ def stein_residuals(
         )
     checks.device(device)
     k, z, slope = feature.degree, hermite.basis(1), float(series.coefficients[1])
-    mean, variance = _mean_and_variance(series, feature)
+    mean, variance = feature.mean_and_variance(series)
     # Taking slope * z out of the link first keeps a small residual free of cancellation.
     rest = spectrum.energies(series - slope * z, feature, k)
     top, low = float(rest[k]), float(rest[1:k].sum())
@@ -73,16 +73,7 @@ def variance_by_degree(link: Link, feature: Feature) -> Tensor:
     series = hermite.as_polynomial(Hierarchical(link, of_terms(feature)).link)
     if series is None:
         raise ValueError("The link must be a polynomial. lib.hermite.expand gives one near it.")
-    _mean_and_variance(series, feature)
+    feature.mean_and_variance(series)  # refuses a degree or scale that is too much for float64
     values = torch.tensor(spectrum.energies(series, feature, feature.degree * series.degree))
     values[0] = 0
     return values
-
-
-def _mean_and_variance(link: hermite.Series, feature: Feature) -> tuple[float, float]:
-    """Of ``link(feature)``. A degree or scale that is too much for float64 is refused here."""
-    mean = feature.expectation(link)
-    variance = feature.expectation((link - mean) ** 2)
-    if variance < 1e-290:
-        raise ValueError("The link's variance underflows float64. Scale the link up.")
-    return mean, variance

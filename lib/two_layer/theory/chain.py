@@ -45,6 +45,8 @@ from lib.two_layer.theory.neurons import (
 )
 from lib.two_layer.theory.predictions import best_path
 
+Draw = tuple[Tensor, Tensor, Tensor, Tensor]  # what one step sees: u, v, rest and the labels
+
 # Single samples are drawn about this many at a time. It is part of what a seed means.
 _DRAWN_TOGETHER = 2**16
 _WORKING_COPIES = 20  # of a batch's worth of numbers for each neuron
@@ -110,11 +112,9 @@ def simulate_overlap(
 
     Args:
         link: Any function. Its units matter only with ``standardize=False``.
-        d: The input dimension.
         samples: The budget. The share that a recipe holds out for Phase II is not simulated.
         recipe: A :class:`Recipe`.
         neurons: The default is the recipe's width, or 256 copies of a lone neuron.
-        noise: The deviation of the label noise, in the link's units.
         start: A lone neuron's ``(side, a)``, the signs of its first overlap and of its output
             weight. The default is the pair whose drift reaches 0.5 first, so that ``link(z)``,
             ``link(-z)`` and ``-link(z)`` get the same answer.
@@ -132,7 +132,7 @@ def simulate_overlap(
     (torch.Size([201, 64]), True)
     """
     goal = None if stop_at is None else checks.number("stop_at", stop_at, high=1)
-    samples = checks.integer("samples", samples) if goal else checks.count("samples", samples)
+    samples = checks.budget(samples) if goal else checks.count("samples", checks.budget(samples))
     if recipe is not None and neurons is not None:
         changes["width"] = neurons
     model = make_neurons(
@@ -155,7 +155,7 @@ def simulate_overlap(
     progress = progress_bar(plan.first, "Overlap chain", "samples")
     with progress as bar, threads_for(count * plan.batch**2), torch.inference_mode():
         while seen < plan.first:
-            kappa = step(model, *plan.step_at(seen), kappa, *next(draws))
+            kappa = step(model, *plan.step_at(seen), kappa, next(draws))
             seen = min(seen + plan.batch, plan.first)
             if seen >= len(counts) * plan.first // records:
                 if not kappa.isfinite().all():
@@ -193,8 +193,8 @@ def _labels(
 
 def _single_samples(
     model: Neurons, start: Start | None, count: int, generator: np.random.Generator
-) -> Iterator[tuple[Tensor, ...]]:
-    """Each step's (u, v, rest, y). None depends on the state, so they are drawn in bulk."""
+) -> Iterator[Draw]:
+    """No draw depends on the state, so they are made in bulk."""
     shape = (1 + _DRAWN_TOGETHER // count, count)
     while True:
         u, v = torch.from_numpy(generator.standard_normal((2, *shape))).to(model.device)
@@ -204,7 +204,7 @@ def _single_samples(
 
 def _batches(
     model: Neurons, start: Start | None, count: int, generator: np.random.Generator
-) -> Iterator[tuple[Tensor, ...]]:
+) -> Iterator[Draw]:
     """The same for batches. The neurons share ``rest``, which leaves each one's law as it is."""
     plan, outside = model.plan, model.d - 2
     for seen in range(0, plan.first, plan.batch):
@@ -225,34 +225,18 @@ def _coordinates(kappa: Tensor, u: Tensor, v: Tensor) -> tuple[Tensor, Tensor, T
     return r, torch.addcmul(kappa * u, r, v), torch.addcmul(r * u, kappa, v, value=-1)
 
 
-def _step(
-    model: Neurons,
-    rule: Rule,
-    gamma: float,
-    kappa: Tensor,
-    u: Tensor,
-    v: Tensor,
-    rest: Tensor,
-    y: Tensor,
-) -> Tensor:
+def _step(model: Neurons, rule: Rule, gamma: float, kappa: Tensor, draw: Draw) -> Tensor:
     """The first formula of the module's docstring."""
+    u, v, rest, y = draw
     r, z, t = _coordinates(kappa, u, v)
     length = torch.addcmul(rest, t, t)  # |P x|**2
     move = gamma / model.d * model.coefficient(rule, z, y, length)
     return torch.addcmul(kappa, move, r * t) * (1 + move * move * length).rsqrt_()
 
 
-def _batch_step(
-    model: Neurons,
-    rule: Rule,
-    gamma: float,
-    kappa: Tensor,
-    u: Tensor,
-    v: Tensor,
-    rest: Tensor,
-    y: Tensor,
-) -> Tensor:
+def _batch_step(model: Neurons, rule: Rule, gamma: float, kappa: Tensor, draw: Draw) -> Tensor:
     """The second formula."""
+    u, v, rest, y = draw
     r, z, t = _coordinates(kappa, u, v)
 
     def spread(g: Tensor) -> Tensor:

@@ -1,5 +1,6 @@
 """The test error of a run, before it is made: Phase I from the drift, then Phase II exactly."""
 
+import copy
 import math
 import statistics
 from typing import Any
@@ -9,9 +10,10 @@ from scipy.optimize import brentq
 
 from lib import hermite, quadrature
 from lib._support import checks
-from lib._support.alerts import StallWarning, warn
+from lib._support.alerts import CloseCallWarning, StallWarning, warn
 from lib._support.functions import Link
 from lib._support.modes import own_modes, threads_for
+from lib.training.budgets import invert
 from lib.training.ridge import LeastSquares
 from lib.two_layer.network import random_biases
 from lib.two_layer.recipe import Recipe
@@ -38,6 +40,8 @@ class LearningCurve:
         device: checks.Device = "cpu",
     ) -> None:
         checks.integer("width", recipe.width, most=MOST_WIDTH)
+        if recipe.average:
+            warn("The predicted error leaves averaging out. lib.simulate_network includes it.")
         neurons = make_neurons(
             link, d, recipe, {}, samples=None, noise=noise, seed=seed, device=device
         )
@@ -53,15 +57,21 @@ class LearningCurve:
             for b in biases
         ]
 
-    @torch.no_grad()
-    def error(self, samples: int | None, recipe: Recipe | None = None, runs: int = _RUNS) -> float:
-        """The median over imagined runs. A ``recipe`` may differ from ours in its schedule."""
-        plan = (recipe or self.recipe).plan(self.d, samples)
-        rows = plan.budget - plan.first or plan.budget
-        with threads_for(0):
-            return statistics.median(
-                self._phase_two(self.population.follow(plan, run), run, rows) for run in range(runs)
-            )
+    def rescheduled(self, final_gamma: float) -> "LearningCurve":
+        """The curve for another last step. It shares the averages, which are slow to make."""
+        curve = copy.copy(self)
+        curve.recipe = self.recipe.replace(final_gamma=final_gamma)
+        return curve
+
+    def error(self, samples: int | None, runs: int = _RUNS) -> float:
+        """The median over imagined runs."""
+        return statistics.median(self.runs(samples, runs))
+
+    def runs(self, samples: int | None, count: int) -> list[float]:
+        plan = self.recipe.plan(self.d, samples)
+        rows, follow = plan.budget - plan.first or plan.budget, self.population.follow
+        with threads_for(0), torch.no_grad():
+            return [self._phase_two(follow(plan, i), i % _RUNS, rows) for i in range(count)]
 
     def _phase_two(self, layer: Layer, run: int, rows: int) -> float:
         """Ridge regression, with every mean from ``E[h_k(w . x) h_k(w' . x)] = (w . w')**k``."""
@@ -78,22 +88,21 @@ class LearningCurve:
         excess = (missed + self.noise**2) * freedom / max(1.0, rows - freedom)
         return (missed + excess) / self.variance
 
-    def samples_for(self, error: float, recipe: Recipe | None = None, runs: int = _RUNS) -> float:
-        """Quadruple the budget until it is enough, then close in. Infinity if none is."""
-        known: dict[int, float] = {}
+    def samples_for(self, error: float) -> float:
+        ends = LEAST_RATIO * self.d, MOST_RATIO * self.d
+        samples = invert(lambda n: self.error(round(n)), error, 4**4 * self.d, ends, brentq)
+        return round(samples) if samples < math.inf else samples
 
-        def gap(log_samples: float) -> float:
-            if (n := round(math.exp(log_samples))) not in known:
-                known[n] = math.log(self.error(n, recipe, runs) / error + 1e-12)
-            return known[n]
-
-        log_samples, step = math.log(4**4 * self.d), math.log(4)
-        enough = gap(log_samples) <= 0
-        while LEAST_RATIO * 1.01 < math.exp(log_samples) / self.d < MOST_RATIO * 0.99:
-            last, log_samples = log_samples, log_samples + (-step if enough else step)
-            if (gap(log_samples) <= 0) != enough:
-                return round(math.exp(brentq(gap, last, log_samples, xtol=0.02)))
-        return LEAST_RATIO * self.d if enough else math.inf
+    def queried(self, samples: int | None) -> float:
+        """The error, with a warning if luck decides it."""
+        errors = self.runs(samples, 2 * _RUNS)
+        if max(errors) > 4 * min(errors) and max(errors) > 0.5:
+            warn(
+                f"At this budget luck decides whether the neurons escape: runs end between "
+                f"{min(errors):.2g} and {max(errors):.2g}. Allow more samples.",
+                CloseCallWarning,
+            )
+        return statistics.median(errors[:_RUNS])
 
 
 @own_modes
@@ -119,7 +128,7 @@ def predict_error(
     True
     """
     recipe = Recipe.given(recipe, **changes)
-    return LearningCurve(link, d, recipe, noise=noise, seed=seed, device=device).error(samples)
+    return LearningCurve(link, d, recipe, noise=noise, seed=seed, device=device).queried(samples)
 
 
 @own_modes
@@ -148,4 +157,6 @@ def samples_for(
             "lib.display.report(link, d) looks for a better one.",
             StallWarning,
         )
+    else:
+        curve.queried(int(samples))
     return samples

@@ -70,7 +70,7 @@ class Neurons:
         return rule(Step(z, y, lambda at: self.gradient(y, at), lambda g: z + reach * g))
 
 
-def chosen_recipe(recipe: Recipe | None, changes: dict[str, Any]) -> Recipe:
+def _chosen_recipe(recipe: Recipe | None, changes: dict[str, Any]) -> Recipe:
     if recipe is not None:
         return Recipe.given(recipe, **changes)
     lone = LONE.replace(**changes)
@@ -91,7 +91,7 @@ def make_neurons(
     device: checks.Device,
 ) -> Neurons:
     d, where = checks.integer("d", d, least=3), checks.device(device)
-    plan = chosen_recipe(recipe, changes).plan(d, samples)
+    plan = _chosen_recipe(recipe, changes).plan(d, samples)
     loss = plan.recipe.loss
     if recipe is not None and plan.recipe.output_scale > _NEGLIGIBLE_OUTPUT[loss]:
         raise ValueError(

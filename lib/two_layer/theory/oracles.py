@@ -34,8 +34,10 @@ class Oracle:
     ) -> None:
         if not isinstance(target, SingleIndex):
             raise TypeError(f"target must be a SingleIndex, got {type(target).__name__}.")
-        if target.noise:
-            raise ValueError("The oracle takes a target without label noise.")
+        if target.noise or target.channel or target.mixing is not None:
+            raise ValueError(
+                "The oracle takes a target without label noise, channel or covariance."
+            )
         self._target = target
         self.tolerance = checks.number("tolerance", tolerance, closed=True)
         self.correlational = checks.flag("correlational", correlational)

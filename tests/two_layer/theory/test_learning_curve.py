@@ -78,3 +78,11 @@ def test_a_reports_mistakes_are_named():
         report(basis(3), gama=0.1)
     with pytest.raises((TypeError, ValueError), match="return"):
         report(lambda z: None)
+
+
+def test_a_forecast_that_hangs_on_luck_says_so():
+    wide = lib.activations.SpreadLogCosh(0.1, 1.5)
+    recipe = lib.Recipe(activation=wide, gamma=0.1, final_gamma=0.013, reuse=False)
+    for seed in (0, 1):  # real runs end anywhere from 0.1 to 1
+        with pytest.warns(lib.CloseCallWarning, match="luck decides"):
+            lib.predict_error(basis(3), 256, 95_873, recipe=recipe, seed=seed)
