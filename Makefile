@@ -66,6 +66,6 @@ $(READY): pyproject.toml
 	test -x $(BIN)/python || $(PYTHON) -m venv $(VENV)
 	$(BIN)/python -c "import torch" 2>/dev/null \
 		|| $(BIN)/python -m pip install -q "$(TORCH)" \
-		|| $(BIN)/python -m pip install -q torch --index-url $(TORCH_INDEX)
+		|| $(BIN)/python -m pip install -q "$(TORCH:+cpu=)" --index-url $(TORCH_INDEX)
 	$(BIN)/python -m pip install -q -e ".[dev]"
 	touch $@

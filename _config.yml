@@ -1,3 +1,4 @@
+# For Jupyter Book 1. Version 2 does not read this file: see chapters/reference/contributing.md.
 title: How Networks Learn Features
 author: the book's contributors
 copyright: "2026"
@@ -29,8 +30,10 @@ sphinx:
     - sphinx_proof
     - sphinx_exercise
   local_extensions:
+    listings: chapters/_tools
     numbering: chapters/_tools
     publishing: chapters/_tools
+    scripts: chapters/_tools
     textbook: chapters/_tools
     typography: chapters/_tools
   config:
@@ -39,6 +42,7 @@ sphinx:
     html_js_files: [book.js]
     numfig_format: {figure: Figure %s}
     math_numfig: true
+    exercise_style: solution_follow_exercise  # a link in a fold's title would open the wrong fold
     togglebutton_open_on_print: false
     myst_heading_anchors: 3
     autodoc_member_order: bysource

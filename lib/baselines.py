@@ -195,7 +195,7 @@ def _adam(module: torch.nn.Module, source: Samples, steps: int, size: int, rate:
     weights = sum(parameter.numel() for parameter in _sized(module))
     _refuse_if_too_big(weights, size * (source.d + _units(module)), source)
     x, y = source.all(torch.float32)
-    network = Wrapped(copy.deepcopy(module).to(x), source.d).train()
+    network = Wrapped(_ready(copy.deepcopy(module), source).to(x), source.d).train()
     split, generator = source.n * 9 // 10, seeds.stream(source.seed, "minibatches")
     validation: list[float] = []
     best: dict[str, Tensor] = {}
@@ -220,6 +220,16 @@ def _adam(module: torch.nn.Module, source: Samples, steps: int, size: int, rate:
     network.double().eval().adopt_units(source)
     error = _against_a_constant(min(validation), y[split:])
     return _Run(network, {**history, "validation": torch.tensor(validation)}, error)
+
+
+def _ready(module: torch.nn.Module, source: Samples) -> torch.nn.Module:
+    """One of lib's networks answers in the labels' own units, and Adam works in standard ones."""
+    if isinstance(module, Regressor):
+        if module.columns and source.columns not in (None, module.columns):
+            raise ValueError(f"Give x the network's columns, in its order: {module.columns}.")
+        module.label_mean.sub_(source.units[0]).div_(source.units[1])
+        module.label_scale.div_(source.units[1])
+    return module
 
 
 def _refuse_if_too_big(weights: int, batch_values: int, source: Samples) -> None:

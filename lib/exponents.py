@@ -5,7 +5,7 @@ from torch import Tensor
 
 from lib import hermite, level_sets, quadrature
 from lib._support import checks
-from lib._support.alerts import CloseCallWarning, warn
+from lib._support.alerts import CloseCallWarning, treat_as_zero, warn
 from lib._support.functions import Link, TensorFunction, as_function
 
 # A Hermite coefficient counts from this share of the link's deviation.
@@ -22,11 +22,7 @@ def _first_clear(sizes: Tensor, noise: float, clear: float, what: str) -> int | 
         if size > clear:
             return index
         if size > noise:
-            warn(
-                f"Too close to call: the signal at {what} {index} has relative size {size:.1e}, "
-                "and is treated as zero.",
-                CloseCallWarning,
-            )
+            treat_as_zero(f"{what} {index}", size)
     return None
 
 

@@ -178,10 +178,8 @@ def dense(d: int, degree: int, *, seed: int = 0) -> Feature | Dense:
 
 def symmetrized(tensor: Tensor) -> Tensor:
     """The mean of a tensor over every order of its axes."""
-    total = torch.zeros_like(tensor)
-    for order in itertools.permutations(range(tensor.ndim)):
-        total += tensor.permute(order)
-    return total / math.factorial(tensor.ndim)
+    orders = itertools.permutations(range(tensor.ndim))
+    return sum(map(tensor.permute, orders), torch.zeros_like(tensor)) / math.factorial(tensor.ndim)
 
 
 def of_terms(feature: Any) -> Feature:

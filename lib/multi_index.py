@@ -9,7 +9,7 @@ from torch import Tensor
 
 from lib import hermite, quadrature
 from lib._support import checks, seeds
-from lib._support.alerts import CloseCallWarning, warn
+from lib._support.alerts import treat_as_zero
 from lib._support.arrays import as_tensor, is_constant, rescaled
 from lib._support.modes import own_modes
 from lib._support.settings import name_of
@@ -133,11 +133,7 @@ def leap_exponent(link: Callable[..., Any], rank: int, *, most: int = 8) -> int:
             if new:
                 break
             if sizes[0] > 1000 * _ROUNDING:
-                warn(
-                    f"Too close to call: the signal at degree {degree} has relative size "
-                    f"{sizes[0]:.1e}, and is treated as zero.",
-                    CloseCallWarning,
-                )
+                treat_as_zero(f"degree {degree}", float(sizes[0]))
         else:
             raise ValueError(
                 f"The link has no signal up to degree {most} in {rank - found} of its {rank} "

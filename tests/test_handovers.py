@@ -125,3 +125,13 @@ def test_a_second_channel_follows_the_first():
     torch.testing.assert_close(doubled.sample(9, seed=0)[1], 2 * (SINGLE.sample(9, seed=0)[1] + 1))
     with pytest.raises(ValueError, match="channel"):
         lib.Oracle(doubled, 0.1)
+
+
+def test_adam_goes_on_from_a_trained_network_in_its_own_units():
+    x, y = SINGLE.sample(3000, seed=0)
+    rows = pd.DataFrame(x.numpy()).add_prefix("x"), 100 + 20 * y
+    network = lib.fit_two_layer(rows, penalty=1e-4).network
+    tuned = lib.baselines.fit_adam(network, rows, steps=1, learning_rate=1e-9).network
+    torch.testing.assert_close(tuned(rows[0]), network(rows[0]), rtol=1e-3, atol=0)
+    with pytest.raises(ValueError, match="in its order"):
+        lib.baselines.fit_adam(network, (rows[0].iloc[:, ::-1], rows[1]))

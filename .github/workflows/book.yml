@@ -26,10 +26,10 @@ jobs:
       - uses: actions/setup-python@v7
         with:
           python-version: "3.12"
-      - run: python -m pip install torch --index-url https://download.pytorch.org/whl/cpu
+      - run: python -m pip install torch==2.13.0 --index-url https://download.pytorch.org/whl/cpu
       - run: python -m pip install -e ".[dev]"
       - run: python chapters/_tools/execution.py 1
-      - run: python -m pytest -q -n logical -m "not site"
+      - run: python -m pytest -q -n logical -m "not site and not slow"
 
   test:
     runs-on: ubuntu-latest

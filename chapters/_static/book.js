@@ -33,3 +33,39 @@ addEventListener("DOMContentLoaded", () => {
     return place.textContent;
   };
 });
+
+// A statement is found by its number or its name, ahead of the pages that only mention it.
+addEventListener("DOMContentLoaded", () => {
+  if (typeof STATEMENTS === "undefined") return;
+  const plain = (text) => text.toLowerCase().replaceAll("’", "'").trim();
+  const search = Search._performSearch;
+  Search._performSearch = (query, ...terms) => {
+    const asked = plain(query);
+    const named = (title) => asked.includes(" ") && plain(title).split(";")[0].includes(asked);
+    const found = STATEMENTS.filter(([, , number, title]) => plain(number) === asked || named(title))
+      .sort((a, b) => b[3].split(";")[0].length - a[3].split(";")[0].length)
+      .map(([page, label, number, title]) => [
+        page, title ? `${number} (${title})` : number, `#${label}`, null, 100, page,
+      ]);
+    return [...search(query, ...terms), ...found]; // they are shown from the end
+  };
+});
+
+// A statement or an exercise offers its address, as a heading does.
+addEventListener("DOMContentLoaded", () => {
+  for (const box of document.querySelectorAll("div:is(.proof, .exercise)[id]")) {
+    const link = { className: "headerlink", href: `#${box.id}`, title: "Link to this box", text: "#" };
+    box.querySelector(".admonition-title").append(Object.assign(document.createElement("a"), link));
+  }
+});
+
+// A phone hides its scroll bars, so a table that is cut off says so.
+addEventListener("DOMContentLoaded", () => {
+  const watching = new ResizeObserver((entries) => {
+    for (const { target: box } of entries) {
+      box.classList.toggle("cut-off", box.scrollWidth > box.clientWidth + 1);
+    }
+  });
+  const boxes = ".cell_output .output:has(table), .pst-scrollable-table-container";
+  document.querySelectorAll(boxes).forEach((box) => watching.observe(box));
+});

@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import Any
 
 import execution
+import markup
 import nbformat
 
 BRANCH = "notebooks"
@@ -50,9 +51,29 @@ def stamp(notebook: Any, source: str) -> Any:
     return notebook
 
 
+def linked_to(site: str, text: str, labels: markup.Labels) -> str:
+    """Links to other files lead to their pages on the site, where an equation's label is longer."""
+
+    def address(link: re.Match[str]) -> str:
+        page, label = link.groups()
+        prefix = "equation-" if labels.get(label, [""])[0] == "Equation" else ""
+        return f"]({site}/chapters/{page}.html{f'#{prefix}{label}' if label else ''})"
+
+    return re.sub(r"\]\(([\w/-]+)\.(?:ipynb|md)(?:#([\w-]+))?\)", address, text)
+
+
+def _for_colab(cell: Any) -> None:
+    """Colab finds an anchor by its name, and names a folded cell by its title."""
+    if cell.cell_type == "markdown":
+        cell.source = re.sub(r'<a id="([\w-]+)">', r'<a id="\1" name="\1">', cell.source)
+    elif {"hide-input", "hide-cell"} & set(cell.metadata.get("tags", ())):
+        cell.source = cell.source.replace("# ", "# @title ", 1)
+
+
 def publish(chapters: list[execution.Chapter], folder: Path) -> None:
     address, revision, pages = repository(), os.environ.get("GITHUB_SHA"), site()
     folder.mkdir(parents=True, exist_ok=True)
+    labels = markup.find_labels(execution.CHAPTERS)
     for chapter in chapters:
         notebook = chapter.executed()
         if address:
@@ -60,8 +81,8 @@ def publish(chapters: list[execution.Chapter], folder: Path) -> None:
         for cell in notebook.cells:
             cell.metadata.pop("printed", None)
             if cell.cell_type == "markdown" and pages:
-                link = r"\]\(([\w/-]+)\.(?:ipynb|md)\b"
-                cell.source = re.sub(link, rf"]({pages}/chapters/\1.html", cell.source)
+                cell.source = linked_to(pages, cell.source, labels)
+            _for_colab(cell)
             for data in (output.get("data", {}) for output in cell.get("outputs", ())):
                 if "image/png" in data:  # GitHub shows that, and would run no slider's script
                     data.pop("text/html", None)

@@ -37,7 +37,7 @@ class _Book:
 
         if (chapter := self.chapters.get(name)) is None:
             text = source[0].replace(_RUN_TIMES, self._run_times())
-            source[0] = markup.references(text, "", self.labels, warn)
+            source[0] = markup.with_glossary(markup.references(text, "", self.labels, warn))
             return
         notebook = chapter.executed() if chapter.record.exists() else chapter.notebook
         markup.to_myst(notebook, chapter.path.name, self.labels, warn)

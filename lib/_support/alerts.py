@@ -30,3 +30,8 @@ def warn(message: str, category: type[Warning] = UserWarning) -> None:
     while frame and frame.f_globals.get("__name__", "").startswith(("lib.", "torch.")):
         frame, level = frame.f_back, level + 1
     warnings.warn(message, category, stacklevel=level)
+
+
+def treat_as_zero(where: str, size: float) -> None:
+    signal = f"the signal at {where} has relative size {size:.1e}"
+    warn(f"Too close to call: {signal}, and is treated as zero.", CloseCallWarning)

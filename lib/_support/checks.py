@@ -95,11 +95,6 @@ def keywords(given: Iterable[str], known: Collection[str]) -> None:
             raise TypeError(f"There is no setting called {name!r}. {hint}")
 
 
-def precision(dtype: object) -> None:
-    if dtype not in (torch.float32, torch.float64):
-        raise ValueError(f"dtype must be torch.float32 or torch.float64, got {dtype}.")
-
-
 def device(name: Device) -> torch.device:
     """Return the device, if this machine has it and it can compute in float64."""
     try:

@@ -4,7 +4,17 @@ from lib.display.checking import check, expect, quoted
 from lib.display.report import LinkReport, report
 from lib.display.sliders import Sliders, sliders
 from lib.display.sphere import Sphere
-from lib.display.style import COLORS, band, figure, legend_above, log_ticks, save, shades, show
+from lib.display.style import (
+    COLORS,
+    band,
+    figure,
+    flow_chart,
+    legend_above,
+    log_ticks,
+    save,
+    shades,
+    show,
+)
 
 __all__ = [
     "COLORS",
@@ -15,6 +25,7 @@ __all__ = [
     "check",
     "expect",
     "figure",
+    "flow_chart",
     "legend_above",
     "log_ticks",
     "quoted",

@@ -4,7 +4,7 @@ import base64
 import html
 import io
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import matplotlib.style
@@ -94,6 +94,19 @@ def band(
     (line,) = ax.plot(middle.index, middle.to_numpy(), **{"marker": "o", "markersize": 4, **style})
     ax.fill_between(middle.index, edges[0], edges[1], color=line.get_color(), alpha=0.18, lw=0)
     return middle
+
+
+def flow_chart(boxes: Sequence[Any], arrows: Iterable[tuple[int, int]], color: str) -> Any:
+    """The axes of a chart of ``boxes``, each ``(x, y, text)``. Arrows count the boxes from 1."""
+    ax = figure(height=3.8, xlim=(0, 1), ylim=(-0.45, max(y for _, y, _ in boxes) + 0.45))
+    frame = {"boxstyle": "round,pad=0.45", "fc": (color, 0.1), "ec": color}
+    drawn = [ax.text(*box, ha="center", va="center", bbox=frame, fontsize=9.5) for box in boxes]
+    for start, end in ((drawn[i - 1], drawn[j - 1]) for i, j in arrows):
+        style = {"patchA": start.get_bbox_patch(), "patchB": end.get_bbox_patch()}
+        style |= {"arrowstyle": "-|>", "color": "black"}
+        ax.annotate("", end.get_position(), start.get_position(), arrowprops=style)
+    ax.axis("off")
+    return ax
 
 
 def _tidy_log_ticks(axis: Axis) -> None:

@@ -6,9 +6,10 @@ import time
 import warnings
 from concurrent.futures import ProcessPoolExecutor
 from contextlib import nullcontext
+from typing import Any
 
 from lib._support.alerts import FitWarning
-from lib.studies.book.catalogue import STUDIES, default_folder, remake, start_worker
+from lib.studies.book.catalogue import STUDIES, default_folder, remake
 
 
 def main() -> None:
@@ -25,11 +26,10 @@ def main() -> None:
             print(f"{name:22}{(study.function.__doc__ or '').splitlines()[0]}")
         return
     context = multiprocessing.get_context("spawn")  # a forked process cannot use CUDA
-    pool = ProcessPoolExecutor(arguments.workers, context, start_worker)
-    with (
-        pool if arguments.workers > 1 else nullcontext() as executor,
-        warnings.catch_warnings(action="ignore", category=FitWarning),
-    ):
+    quiet: Any = "ignore", FitWarning  # many cells are meant to have too few samples
+    pool = ProcessPoolExecutor(arguments.workers, context, warnings.simplefilter, quiet)
+    with pool if arguments.workers > 1 else nullcontext() as executor, warnings.catch_warnings():
+        warnings.simplefilter(*quiet)
         for name in arguments.names:
             start = time.perf_counter()
             frame = remake(

@@ -127,12 +127,9 @@ class _Reader:
 
 def _members(value: Any) -> tuple[Any, ...]:
     """Its attributes, without those that Python keeps about it, and those that it only caches."""
-    members = [m for m in list(vars(value).items()) if not _is_cached(type(value), m[0])]
+    cached = {k for k, v in vars(type(value)).items() if isinstance(v, functools.cached_property)}
+    members = [(name, member) for name, member in list(vars(value).items()) if name not in cached]
     return tuple((name, member) for name, member in members if callable(member) or name[:2] != "__")
-
-
-def _is_cached(kind: type, name: str) -> bool:
-    return isinstance(getattr(kind, name, None), functools.cached_property)
 
 
 def _instructions(code: types.CodeType) -> list[dis.Instruction]:

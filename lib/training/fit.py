@@ -72,9 +72,7 @@ def finished(
     else:
         error = max(error, _least_error(network, source))
         if retrain and folds and source.n >= 20 and error <= _CLEARLY_WORSE:
-            trials = (
-                (retrain(rest, **settings).network, held) for rest, held in source.folds(folds)
-            )
+            trials = ((retrain(f, **settings).network, held) for f, held in source.folds(folds))
             with suppress(ValueError):  # only the run that was asked for may fail the call
                 error = _error(trials, source.units)
     if not error <= _CLEARLY_WORSE:

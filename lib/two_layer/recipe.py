@@ -120,7 +120,8 @@ class Recipe(Settings):
         self._check(checks.number, "weak", "average", "held_out", high=1, closed=True)
         self._check(checks.flag, "reuse", "strong_reuse", "standardize")
         checks.choice("loss", self.loss, PULLS)
-        checks.precision(self.dtype)
+        if self.dtype not in (torch.float32, torch.float64):
+            raise ValueError(f"dtype must be torch.float32 or torch.float64, got {self.dtype}.")
         rules.choose(self.reuse, self.rule)
         if not (callable(self.activation) or isinstance(self.activation, Family | None)):
             raise TypeError(f"activation must be a function, got {self.activation!r}.")

@@ -1,4 +1,4 @@
-"""``make mutations``: break a copy of lib once for each headline claim, and see a check fail."""
+"""``make mutations``: break a copy of lib or of the text for each headline claim, and see a check fail."""
 
 import os
 import shutil
@@ -146,6 +146,18 @@ MUTATIONS = {
         "if False:",
         probe("error_parts and knee"),
     ),
+    "a chapter's number is the measured one": (
+        "../chapters/07-counting-samples.ipynb",
+        "as one pass, with a power of 1.9. (",
+        "as one pass, with a power of 1.8. (",
+        ["tests/book/test_numbers.py"],
+    ),
+    "so is the README's": (
+        "../README.md",
+        "89d at d = 16,384",
+        "88d at d = 16,384",
+        ["tests/book/test_numbers.py"],
+    ),
     "the Hermite basis is orthonormal": (
         "hermite.py",
         "rows[k - 1]) / math.sqrt(k + 1))",
@@ -159,7 +171,8 @@ def caught(file, old, new, check):
     with tempfile.TemporaryDirectory() as folder:
         for name in ("lib", "tests", "chapters"):
             shutil.copytree(ROOT / name, Path(folder) / name)
-        shutil.copy(ROOT / "pyproject.toml", folder)
+        for name in ("pyproject.toml", "README.md"):
+            shutil.copy(ROOT / name, folder)
         broken = Path(folder) / "lib" / file
         if broken.read_text().count(old) != 1:
             sys.exit(f"{file} should have the code to break exactly once: {old}")

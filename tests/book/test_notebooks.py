@@ -71,7 +71,7 @@ def test_an_exercise_has_a_hint_a_place_to_work_and_a_checked_solution(path):
         assert len(solution.source.partition("```")[0].split()) > 20, "a solution has prose"
         code, call = re.sub(r"\s", "", markup.solution_code(solution)), f'check("{label}",'
         assert (call in work.source) == (call in code) == (label in ANSWERS)
-        assert call in code or "expect(" in code
+        assert call in code or "expect(" in code or "quoted(" in code
 
 
 def test_every_stored_answer_has_its_exercise():

@@ -171,8 +171,9 @@ def test_budget_is_the_whole_budget(train):
     ],
 )
 def test_a_code_for_a_missing_label_is_queried(train, y, label):
+    gently = {"learning_rate": 1e-9} if train.func is lib.descend else {}  # it rescales nothing
     with pytest.warns(lib.InputWarning, match=label):
-        train((X, y))
+        train((X, y), **gently)
 
 
 def test_honest_heavy_tails_and_small_gaussian_samples_are_not_queried():

@@ -4,17 +4,14 @@ import inspect
 import itertools
 import os
 import pkgutil
-import warnings
 from collections.abc import Iterator
 from concurrent.futures import Executor
 from functools import partial
 from pathlib import Path
 
 import pandas as pd
-import torch
 
 from lib._support import checks
-from lib._support.alerts import FitWarning
 from lib.studies import book
 from lib.studies.book.study import TABLES, Study, quickest
 from lib.studies.sweeps import keyed_cells, sweep
@@ -71,12 +68,6 @@ def default_folder() -> Path:
     """In a clone, the shipped tables. An installed package is never written to."""
     in_a_clone = (Path(__file__).parents[3] / "_toc.yml").exists()
     return TABLES if in_a_clone else Path("tables").resolve()
-
-
-def start_worker() -> None:
-    """Prepare a process that computes cells side by side with others."""
-    torch.set_num_threads(1)
-    warnings.simplefilter("ignore", FitWarning)  # many cells are meant to have too few samples
 
 
 def remake(

@@ -1,7 +1,7 @@
 """One pass against batch reuse, each tuned for its own good, up to a large d."""
 
 import math
-from functools import cache, partial
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -63,11 +63,6 @@ def race_tuning(method: str, degree: int, seed: int) -> pd.DataFrame:
     return pd.DataFrame(rows)
 
 
-@cache
-def _tuned() -> pd.DataFrame:
-    return read_table(TABLES / "race_tuning.csv")
-
-
 def entrant(method: str, degree: int, d: int) -> tuple[lib.Recipe, float]:
     """A method's recipe in the race, and roughly the samples that it needs for an error of 0.1.
 
@@ -83,7 +78,7 @@ def entrant(method: str, degree: int, d: int) -> tuple[lib.Recipe, float]:
         ratio, sizes, values = _POSITIVE_DRIFT[degree]
         recipe = recipe.replace(activation=RandomSigns(sizes), standardize=False)
         return recipe.replace(**dict[str, Any](zip(_SETTINGS, values))), ratio * d
-    rows = _tuned().query("method == @method and degree == @degree")
+    rows = read_table(TABLES / "race_tuning.csv").query("method == @method and degree == @degree")
     if method == "paper":  # their recipe for a smaller d leans on luck that a larger d lacks
         rows = rows[rows.d >= d]
     row = rows.loc[np.log(rows.d / d).abs().idxmin()]

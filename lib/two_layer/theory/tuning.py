@@ -19,10 +19,7 @@ _WORTH_A_CHANGE, _WORTH_A_RECIPE = 0.9, 0.8
 def tuned(curve_of: Callable[[Recipe], LearningCurve], given: Forecast, goal: float) -> Forecast:
     """Change one setting at a time, and keep what helps. If nothing does, return ``given``."""
     (curve, needed), recipe = given, given[0].recipe
-    changes: list[dict[str, Any]] = [
-        {"gamma": _short(recipe.gamma / 3)},
-        {"c": _short(recipe.c / 3)},
-    ]
+    changes: list[Any] = [{name: _short(getattr(recipe, name) / 3)} for name in ("gamma", "c")]
     if recipe.activation is None:  # with a bounded slope, a long first step cannot overflow
         changes += [{"c": 3 * recipe.c}, {"activation": SpreadLogCosh(0.1, 1.5)}]
     # Recipes differ most at a budget that is not yet enough.
