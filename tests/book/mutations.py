@@ -1,4 +1,4 @@
-"""``make mutations``: break a copy of lib or of the text for each headline claim, and see a check fail."""
+"""``make mutations``: break lib or the text once for each headline claim, and see a check fail."""
 
 import os
 import shutil
