@@ -19,11 +19,11 @@ _VALUES = {
     "p": (3.1, 4.3, 2.6, 5.9, 3.7, 7.3),  # beyond the data, which end at M
 }
 _POSITIVE = (0.4, 0.8, 2.1, 0.3, 1.7, 0.9)
-_NUMBER = re.compile(r"(?<![\w.^])(?<![_^]\{)\d+(?:,\d{3})*(?:\.\d+)?")
+_NUMBER = re.compile(r"(?<![\w.^])(?:\d+(?:,\d{3})*\.\d+|(?<![_^]\{)\d+(?:,\d{3})*)")
 
 
 def numbers_in(text: str) -> list[re.Match[str]]:
-    """The numbers of a passage of Markdown, without those in names, indices and exponents."""
+    """The numbers of a passage of Markdown, without those in names, indices and whole powers."""
     return list(_NUMBER.finditer(text.replace("{,}", ",")))
 
 

@@ -64,7 +64,6 @@ def page(browser):
 
     page.on("request", note_if_outside)
     page.on("response", lambda r: r.status >= 400 and page.faults.append(f"{r.status}: {r.url}"))
-    # The theme declares this constant twice on every page, harmlessly.
-    page.on("pageerror", lambda e: "THEBE_JS_URL" in str(e) or page.faults.append(str(e)))
+    page.on("pageerror", lambda error: page.faults.append(str(error)))
     yield page
     context.close()

@@ -20,7 +20,7 @@ GIVEN = tomllib.loads(Path(__file__).with_name("given.toml").read_text(encoding=
 _KINDS = "chapter|section|lemma|theorem|proposition|corollar|assumption|definition|figure|equation"
 _NAME = r"\(?\d+(?:\.\d+)?[A-Z]?\)?"
 _REFERENCE = re.compile(rf"(?i:{_KINDS})\w* {_NAME}(?:(?:, | and | to ){_NAME})*|\[\d+A?\]|^# \w+")
-_NOT_PROSE = re.compile(r"```.*?```|`[^`\n]*`|\$\$.*?\$\$|(?<=\])\([^)\s]*\)|<a id.*?</a>", re.S)
+_NOT_PROSE = re.compile(r"```.*?```|`[^`\n]*`|(?<=\])\([^)\s]*\)|<a id.*?</a>", re.S)
 
 
 def cells(path):
@@ -28,7 +28,7 @@ def cells(path):
 
 
 def plain(text):
-    """Without code, displayed formulas, cross-references and the marks of links and emphasis."""
+    """Without code, cross-references and the marks of links and emphasis."""
     text = _REFERENCE.sub("§", _NOT_PROSE.sub("", text))
     return " ".join(re.sub(r"[\[\]]|\*\*|\\,", "", text).replace("{,}", ",").split())
 

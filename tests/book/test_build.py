@@ -127,6 +127,8 @@ def test_a_new_package_or_seed_makes_every_chapter_stale(tmp_path, monkeypatch):
         ("print('second')", "1 / 0", "ZeroDivisionError"),
         ("print('second')", "import warnings; warnings.warn('hmm')", "wrote a warning"),
         ("01-first.ipynb#claim", "01-first.ipynb#gone", "gone"),
+        ("reference/more.md", "https://arxiv.org/abs/0000.00000", "not in sources.bib"),
+        ("[more](reference/more.md)", "[`gone`](../lib/__init__.py#gone)", "leads nowhere"),
         ("01-first.ipynb#claim", "#claim", "that label is in 01-first"),
     ],
 )
@@ -141,7 +143,7 @@ def test_a_download_installs_lib_links_to_the_site_and_has_its_outputs(book):
     first, second = sorted((book.root / "_build/html/_sources/chapters").glob("*.ipynb"))
     _, theorem, code = nbformat.read(first, 4).cells
     assert 'LIB_SOURCE = "git+https://github.com/OWNER/NAME' in code.source
-    assert code.outputs[0].text == "value 21\n" and theorem.source == FIRST[1].source
+    assert code.outputs[0].text == "value 21\n" and '<a id="claim" name="claim">' in theorem.source
     text = json.dumps(nbformat.read(second, 4))
     for page in ("01-first.html#claim", "reference/more.html"):
         assert f"(https://owner.github.io/NAME/chapters/{page})" in text

@@ -1,16 +1,12 @@
 """Chapter 6 in real JupyterLab, on a live kernel."""
 
-import os
-import secrets
-import socket
-import subprocess
-import sys
-import time
 from pathlib import Path
 
 import nbformat
 import pytest
 from playwright.sync_api import expect
+
+from tests.book.lab import command, jupyterlab, open_notebook
 
 pytestmark = pytest.mark.site
 
@@ -34,48 +30,8 @@ def lab(tmp_path):
     cells[end:] = [c for c in cells[end:] if c.cell_type != "code" or "answer = " in c.source]
     cells.insert(end, nbformat.v4.new_code_cell(READERS_CELL))
     nbformat.write(notebook, tmp_path / "chapter.ipynb")
-    settings = tmp_path / "jupyter/lab/user-settings/@jupyterlab/notebook-extension"
-    settings.mkdir(parents=True)
-    (settings / "tracker.jupyterlab-settings").write_text('{"windowingMode": "none"}')
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        port, token = probe.getsockname()[1], secrets.token_hex()
-    options = [
-        "--no-browser",
-        "--allow-root",
-        "--ip=127.0.0.1",
-        f"--port={port}",
-        f"--IdentityProvider.token={token}",
-        "--LabApp.expose_app_in_browser=True",
-        "--LabApp.news_url=None",
-        "--LabApp.check_for_updates_class=jupyterlab.NeverCheckForUpdate",
-        "--LabApp.extension_manager=readonly",
-    ]
-    private = dict.fromkeys(("JUPYTER_CONFIG_DIR", "JUPYTER_DATA_DIR"), str(tmp_path / "jupyter"))
-    environment = {**os.environ, **private, "LIB_BOOK_BUILD": "0", "OMP_NUM_THREADS": "1"}
-    del environment["PYTEST_CURRENT_TEST"]  # the checks should speak as they do to a reader
-    server = subprocess.Popen(
-        [sys.executable, "-m", "jupyterlab", *options], cwd=tmp_path, env=environment
-    )
-    try:
-        for _ in range(600):
-            with socket.socket() as client:
-                if client.connect_ex(("127.0.0.1", port)) == 0:
-                    break
-            time.sleep(0.1)
-        yield f"http://127.0.0.1:{port}/lab/tree/chapter.ipynb?token={token}"
-    finally:
-        server.terminate()
-        server.wait()
-
-
-def command(page, name):
-    page.evaluate("name => jupyterapp.commands.execute(name)", name)
-
-
-def open_notebook(page, address):
-    page.goto(address)
-    page.wait_for_function("window.jupyterapp?.shell.currentWidget?.sessionContext?.isReady")
-    page.get_by_text("| Idle").wait_for()
+    with jupyterlab(tmp_path, windowingMode="none") as address:
+        yield address("chapter.ipynb")
 
 
 def test_a_chapter_reads_runs_plays_and_reopens(page, lab):
@@ -122,4 +78,6 @@ def test_a_chapter_reads_runs_plays_and_reopens(page, lab):
     expect(page.get_by_alt_text("A histogram of the neurons")).to_be_visible()
     dead = page.get_by_text("model not found")
     expect(dead).to_have_css("font-size", "0px")
-    assert "Run this cell" in dead.evaluate("e => getComputedStyle(e, '::after').content")
+    assert "run the notebook from the top" in dead.evaluate(
+        "e => getComputedStyle(e, '::after').content"
+    )

@@ -1,6 +1,5 @@
 """The notebooks as they are committed."""
 
-import itertools
 import re
 import subprocess
 import sys
@@ -36,6 +35,7 @@ def test_shape_of_a_chapter(path):
             assert re.match(r"# [A-Z]", cell.source), "a folded cell shows its first line"
     prose = "\n".join(cell.source for cell in notebook.cells if cell.cell_type == "markdown")
     assert not re.search(r"^(```|:::)\{|\{\w+\}`", prose, re.M), "MyST shows as raw text on Colab"
+    assert not re.search(r"\*\* 1\. ", prose), "a list in a box starts on a line of its own"
     assert path.stem in (CHAPTERS.parent / "_toc.yml").read_text(encoding="utf-8")
 
 
@@ -80,9 +80,11 @@ def test_every_stored_answer_has_its_exercise():
 
 @pytest.mark.parametrize("path", NOTEBOOKS, ids=lambda path: path.stem)
 def test_a_figure_has_a_caption(path):
-    for cell, following in itertools.pairwise(nbformat.read(path, 4).cells):
+    cells = nbformat.read(path, 4).cells
+    for before, cell, following in zip(cells, cells[1:], cells[2:]):
         if cell.cell_type == "code" and re.search(r"^(show|sliders)\(", cell.source, re.M):
-            assert re.match(r'<a id=".+?"></a>\*\*Figure\.\*\* .{20}', following.source)
+            assert re.search(r'<a id="[\w-]+"></a>\Z', before.source)
+            assert re.match(r"\*\*Figure\.\*\* .{20}", following.source)
 
 
 def test_the_address_comes_from_a_setting_or_from_github_and_is_never_invented(monkeypatch):

@@ -24,6 +24,15 @@ PROSE = """() => {
 OVERFLOWING = "all => all.filter(e => e.scrollWidth > e.clientWidth + 1).map(e => e.textContent)"
 
 
+COVERED_BY_ITS_NUMBER = """all => all.filter(e => {
+    const [n, m] = ['.eqno', 'mjx-math'].map(part => e.querySelector(part).getBoundingClientRect());
+    const box = e.querySelector('mjx-container');
+    const meets = n.left < m.right && n.top < m.bottom - 1 && m.top < n.bottom - 1;
+    return meets || box.scrollWidth > box.clientWidth + 1;
+}).map(e => e.id)"""
+UNSIGNED = "all => all.filter(t => t.getBoundingClientRect().right > 376 && !t.closest('.cut-off'))"
+
+
 def visit(page, site, name):
     page.goto(f"{site}/{name}.html")
     page.wait_for_function(
@@ -92,6 +101,10 @@ def test_page(name, page, site):
         "all => all.map(e => e.getBoundingClientRect().right)"
     )
     assert max(edges, default=0) <= 375
+    assert page.locator("div.math:has(.eqno)").evaluate_all(COVERED_BY_ITS_NUMBER) == []
+    page.wait_for_function(
+        f"({UNSIGNED})([...document.querySelectorAll('article table')]).length == 0"
+    )
     assert page.faults == []
 
 

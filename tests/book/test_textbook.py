@@ -148,3 +148,64 @@ def test_the_download_shows_its_figures_without_a_kernel_and_no_answers(chapter)
         if re.search(r"^(show|sliders)\(", cell.source, re.M):
             assert set(cell.outputs[0].data) == {"image/png", "text/plain"}
         assert "Right." not in str(cell.get("outputs")) + str(cell.metadata)
+
+
+def test_the_words_of_a_solutions_bar_open_that_solution_alone(chapter):
+    hint, solution = (
+        chapter.locator(f"div.admonition{k}").first for k in (".hint-fold", ".solution")
+    )
+    hint.locator(".admonition-title").click()
+    assert chapter.locator(".dropdown > .admonition-title a").count() == 0
+    solution.locator(".admonition-title").click(position={"x": 40, "y": 12})
+    for fold in (hint, solution):
+        expect(fold.locator("p:not(.admonition-title)").first).to_be_visible()
+    assert chapter.faults == []
+
+
+@pytest.mark.parametrize("label", ["strong-recovery", "overlap-needed"])
+def test_a_statement_or_an_exercise_offers_its_link(chapter, label):
+    title = chapter.locator(f"#{label} > .admonition-title")
+    title.hover()
+    title.locator(".headerlink").click()
+    assert chapter.url.endswith(f"#{label}")
+
+
+@pytest.mark.parametrize(
+    ("words", "label"),
+    [
+        ("Theorem 6.1", "weak-recovery"),
+        ("Stein's lemma", "stein-identity"),
+        ("figure 7.1", "paper-counts"),
+        ("Exercise 7.1", "false-power"),
+    ],
+)
+def test_a_search_gives_the_statement_first(page, site, words, label):
+    page.goto(f"{site}/search.html?q={words}")
+    expect(page.locator("#search-results li a").first).to_have_attribute(
+        "href", re.compile(f"#{label}$")
+    )
+
+
+def test_a_picture_that_cannot_be_fetched_keeps_its_place_and_says_so(chapter):
+    panel = chapter.locator("#crowd .book-sliders")
+    height = panel.locator("img").bounding_box()["height"]
+    chapter.route("**/_figures/*", lambda route: route.abort())
+    panel.get_by_role("slider").press("End")
+    expect(panel.get_by_role("status")).to_contain_text("could not be fetched")
+    assert panel.locator("img").bounding_box()["height"] == pytest.approx(height, abs=2)
+
+
+@pytest.mark.parametrize(
+    ("name", "words"), [("algorithms", "pair_of_steps"), ("paper-map", "Oracle")]
+)
+def test_a_name_in_a_table_opens_its_code(page, site, name, words):
+    visit(page, site, f"chapters/reference/{name}")
+    page.locator("td a", has_text=words).first.click()
+    expect(page.locator(":target")).to_contain_text(words)
+    expect(page.locator(":target")).to_be_in_viewport()
+
+
+def test_every_glossary_entry_leads_to_its_chapter(page, site):
+    visit(page, site, "chapters/reference/notation")
+    entries = page.locator(".glossary dd")
+    assert entries.count() == entries.filter(has=page.locator("a[href*='.html#']")).count() > 30
