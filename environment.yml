@@ -20,7 +20,7 @@ dependencies:
   - lazy-loader
   - jupyter-book>=1.0.4,<2
   - sphinx-book-theme=1.2.0
-  - jupyterlab>=4.7
+  - jupyterlab
   - nbval
   - make
   - pip

@@ -223,8 +223,8 @@ def _adam(module: torch.nn.Module, source: Samples, steps: int, size: int, rate:
 
 
 def _ready(module: torch.nn.Module, source: Samples) -> torch.nn.Module:
-    """One of lib's networks answers in the labels' own units, and Adam works in standard ones."""
-    if isinstance(module, Regressor):
+    """A trained network answers in the labels' own units, and Adam works in standard ones."""
+    if isinstance(module, Regressor) and (module.label_mean, module.label_scale) != (0, 1):
         if module.columns and source.columns not in (None, module.columns):
             raise ValueError(f"Give x the network's columns, in its order: {module.columns}.")
         module.label_mean.sub_(source.units[0]).div_(source.units[1])

@@ -6,7 +6,7 @@ from torch import Tensor
 from lib._support.functions import TensorFunction
 
 REACH = 9.0  # a standard Gaussian passes this once in 10**19 draws
-_GRID = torch.linspace(-REACH, REACH, 18_000, dtype=torch.float64)
+_GRID = torch.linspace(-REACH, REACH, 18_000, dtype=torch.float64, device="cpu")
 
 
 def thresholds(link: TensorFunction, count: int) -> Tensor:

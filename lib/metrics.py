@@ -80,6 +80,10 @@ def relative_error(
     centred = _centred(truth, weights)
     size = centred.abs().max()
     variances = weights * (centred / size) ** 2
+    if type(data) is Target:
+        first = next(data.test_points(samples, seed=seed, tails=tails))[0][:3]
+        if not torch.allclose(data(first).to(truth), truth[:3], atol=1e-4 * float(size)):
+            warn("The target's function is random, or mixes its rows as x.std() does.")
     if tails and type(data) is Target:
         _query_unseen_tails(variances)
     return float(weights @ ((prediction - truth) / size) ** 2 / variances.sum())

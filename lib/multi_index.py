@@ -1,5 +1,6 @@
 """Targets with several hidden directions: how hard they are, and how much of them is found."""
 
+import math
 from collections.abc import Callable
 from functools import partial
 from typing import Any
@@ -10,7 +11,7 @@ from torch import Tensor
 from lib import hermite, quadrature
 from lib._support import checks, seeds
 from lib._support.alerts import treat_as_zero
-from lib._support.arrays import as_tensor, is_constant, rescaled
+from lib._support.arrays import as_tensor, rescaled
 from lib._support.modes import own_modes
 from lib._support.settings import name_of
 from lib.exponents import information_exponent
@@ -56,9 +57,8 @@ class MultiIndex(Target):
 
 def _check(link: Callable[..., Any], rank: int) -> None:
     """Along each axis and the diagonal, the link must pass the checks on a link of one number."""
-    points = seeds.normal(seeds.stream(0, "trial"), 4096, rank)
-    if is_constant(_values(link, points)) and is_constant(_values(link, 3 * points)):
-        raise ValueError("The link is constant: there is nothing to learn.")
+    points = seeds.normal(seeds.stream(0, "trial"), 8, rank)
+    _values(link, points)
     for line in [*torch.eye(rank), torch.full((rank,), rank**-0.5)]:
         quadrature.adapted(partial(_along, link, points[0] / 10, line), tolerance=1e-6)
 
@@ -122,13 +122,10 @@ def leap_exponent(link: Callable[..., Any], rank: int, *, most: int = 8) -> int:
         return information_exponent(link, most=most)
     axes, found, leap, doubt = torch.eye(rank, dtype=torch.float64), 0, 0, _ROUNDING
     while found < rank:
-        # At a jump, rules of nearly one size make nearly one error, so a far coarser one joins in.
-        rules = (_NODES[rank], _NODES[rank] - 6, _NODES[rank] // 2 + 4)
-        fine, *coarse = (_expansion(link, axes, found, most, nodes) for nodes in rules)
+        fine, coarse = (_expansion(link, axes, found, most, _NODES[rank] - less) for less in (0, 6))
         for degree in range(1, most + 1):
             turn, sizes, _ = torch.linalg.svd(_gradients(fine, degree), full_matrices=False)
-            others = torch.stack([torch.linalg.svdvals(_gradients(c, degree)) for c in coarse])
-            error = float((sizes - others).abs().max())
+            error = float((sizes - torch.linalg.svdvals(_gradients(coarse, degree))).abs().max())
             new = int((sizes > doubt + 5 * error).sum())
             if new:
                 break
@@ -150,9 +147,13 @@ def _expansion(link: Callable[..., Any], axes: Tensor, found: int, most: int, no
     z, weights = quadrature.gauss_hermite(nodes)
     rank = len(axes)
     grid, mass = (torch.cartesian_prod(*[part] * rank).view(-1, rank) for part in (z, weights))
-    y, mass = rescaled(_values(link, grid @ axes).double()), mass.prod(1)
+    # Nodes can fall on a jump, where rounding would pick a side and make a false signal.
+    above, below = (_values(link, grid @ axes + nudge).double() for nudge in (1e-9, -1e-9))
+    y, mass = rescaled(above / 2 + below / 2), mass.prod(1)
     y = y - mass @ y
-    result = (y / (mass @ y**2 + 1e-300).sqrt()).view(-1, *[nodes] * (rank - found))
+    if (deviation := math.sqrt(mass @ y**2)) < 1e-14:
+        raise ValueError("The link is constant, so it has no leap exponent.")
+    result = (y / deviation).view(-1, *[nodes] * (rank - found))
     for _ in range(rank - found):
         result = torch.tensordot(result, weights[:, None] * hermite.table(z, most), ([1], [0]))
     return result.movedim(0, -1) * mass.view(len(result), -1).sum(1).sqrt()

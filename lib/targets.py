@@ -3,7 +3,6 @@
 import copy
 import math
 from collections.abc import Callable, Iterator
-from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 from typing import Any, Self
@@ -43,8 +42,6 @@ class Target:
         self.function = function
         self.d = checks.integer("d", d)
         self.noise = checks.number("noise", noise, closed=True)
-        if type(self) is Target:
-            self._query_mixed_rows()
 
     @own_modes
     def __call__(self, x: Any) -> Tensor:
@@ -73,12 +70,6 @@ class Target:
         if covariance is not None:
             target.mixing = _square_root(as_tensor("covariance", covariance).double().cpu(), self.d)
         return target
-
-    def _query_mixed_rows(self) -> None:
-        x = next(self.test_points(7))[0]
-        with suppress(Exception):  # any other fault shows when the target is used
-            if not torch.allclose(self(x)[:3], self(x[:3]), rtol=1e-4, atol=1e-6):
-                warn("The function is random, or mixes its rows as x.std() does.")
 
     def _mixed(self, x: Tensor) -> Tensor:
         return x if self.mixing is None else x @ self.mixing.to(x)

@@ -133,5 +133,7 @@ def test_adam_goes_on_from_a_trained_network_in_its_own_units():
     network = lib.fit_two_layer(rows, penalty=1e-4).network
     tuned = lib.baselines.fit_adam(network, rows, steps=1, learning_rate=1e-9).network
     torch.testing.assert_close(tuned(rows[0]), network(rows[0]), rtol=1e-3, atol=0)
+    fresh = lib.baselines.fit_adam(lib.TwoLayerNetwork(16, 8), rows, steps=1).network
+    assert lib.relative_error(fresh, rows) < 1.1, "an untrained one has no units to keep"
     with pytest.raises(ValueError, match="in its order"):
         lib.baselines.fit_adam(network, (rows[0].iloc[:, ::-1], rows[1]))

@@ -16,7 +16,7 @@ FEATURE, SMALL = lib.features.quadratic(6), lib.Recipe(width=4)
 TAKERS = {
     lib.SingleIndex: lambda g: lib.SingleIndex(g, 6).sample(3)[1],
     lib.Hierarchical: lambda g: lib.Hierarchical(g, FEATURE).sample(3)[1],
-    lib.MultiIndex: lambda g: lib.MultiIndex(lambda a, b: g(a), 6, 2).sample(3)[1],
+    lib.MultiIndex: lambda g: lib.relative_error(FEATURE, lib.MultiIndex(lambda a, b: g(a), 6, 2)),
     lib.leap_exponent: lambda g: lib.leap_exponent(lambda a, b: g(a) * g(b), 2),
     lib.information_exponent: lib.information_exponent,
     lib.generative_exponent: lib.generative_exponent,
@@ -82,7 +82,7 @@ def test_numpy_gives_what_torch_gives(taker):
 
 def test_a_plain_target_that_mixes_its_rows_is_queried():
     with pytest.warns(UserWarning, match="mixes its rows"):
-        lib.Target(lambda x: x[:, 0] - x[:, 0].mean(), 4)
+        lib.relative_error(FEATURE, lib.Target(lambda x: x[:, 0] - x[:, 0].mean(), 6))
 
 
 def test_plain_python_may_overflow_where_no_sample_falls():

@@ -118,6 +118,9 @@ def test_a_channel_and_a_covariance():
         (lambda a, b: (a > 0) | (b > 0), 2, 2),
         (lambda a, b: (a > 0.3) & (b > 0.3), 2, 2),
         (lambda a, b: torch.maximum(a, b), 2, 2),
+        (lambda a, b: (a > 1) * b, 2, 1),
+        (lambda a, b: (a > 1) & (b > 1), 2, 2),
+        (lambda a, b: (a.abs() > 1) * b.sign(), 2, 2),
         (lambda z: z.sign() - (2 / torch.pi) ** 0.5 * z, 1, 3),  # less its lowest coefficient
         (lambda z: z.abs() - z**2 / (2 * torch.pi) ** 0.5, 1, 4),
     ],

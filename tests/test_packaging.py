@@ -80,7 +80,7 @@ def test_imports_run_downward(path):
     [
         "from lib.activations import LogCosh; import lib.rules, lib.solvers",
         "import sys, lib; assert 'matplotlib' not in sys.modules; lib.display.report",
-        "import lib; lib.two_layer.theory.chain.OverlapRun, lib.tuning.Advice, lib.fit.Fit",
+        "import lib; lib.two_layer.theory.chain.OverlapRun, lib.tuning.Advice, lib.refined.starts",
         "import lib; lib.two_layer.chain.OverlapRun, lib.studies.part_one.matched_activation",
         "from lib import *; drift, tune; assert 'display' not in dir()",
         "import lib; assert set(lib.__all__) <= set(dir(lib)) and not hasattr(lib, 'nothing')",

@@ -35,7 +35,8 @@ addEventListener("DOMContentLoaded", () => {
 });
 
 // A statement is found by its number or its name, ahead of the pages that only mention it.
-addEventListener("DOMContentLoaded", () => {
+// This listens on the document, so as to come before the search itself.
+document.addEventListener("DOMContentLoaded", () => {
   if (typeof STATEMENTS === "undefined") return;
   const plain = (text) => text.toLowerCase().replaceAll("’", "'").trim();
   const search = Search._performSearch;

@@ -28,7 +28,7 @@ _HEADING = re.compile(rf"^{_ANCHOR}\n\n(?P<line>#+ (?P<words>.+))", re.M)
 _TERM = re.compile(r'^<a id="term-[\w-]+"></a>\*\*(.+?)\.\*\* (.+)', re.M)
 _EQUATION = re.compile(rf"{_ANCHOR}\s*(?P<body>\$\$.+?\$\$)", re.S)
 _FOLD = re.compile(r"<details><summary>(Proof|Hint|Solution)</summary>\n(.+?)\n</details>", re.S)
-_LINK = re.compile(r"\[([^\[\]]+)\]\(([\w./-]*)#([\w-]+)\)")
+_LINK = re.compile(r"\[([^\[\]]+)\]\(([\w./-]*)#(?:cell-id=)?([\w-]+)\)")
 _OUTSIDE = re.compile(r"\[([^\[\]]+)\]\((https://[^()\s]+)\)")
 _CODE = re.compile(r"^```python\n(.+?)\n```$", re.S | re.M)
 
@@ -79,7 +79,7 @@ def references(text: str, page: str, labels: Labels, warn: Callable[[str], None]
         if file == "notation.md" and label.startswith("term-"):
             return f"{{term}}`{words} <{label.removeprefix('term-').replace('-', ' ')}>`"
         if label not in labels:
-            return link[0]  # a heading, which MyST checks
+            return f"[{words}]({link[2]}#{label})"  # a heading, which MyST checks
         kind, home = labels[label]
         if file != home:
             warn(f"The link to {label} names {file}, but that label is in {home}.")

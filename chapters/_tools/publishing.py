@@ -59,7 +59,7 @@ def linked_to(site: str, text: str, labels: markup.Labels) -> str:
         prefix = "equation-" if labels.get(label, [""])[0] == "Equation" else ""
         return f"]({site}/chapters/{page}.html{f'#{prefix}{label}' if label else ''})"
 
-    return re.sub(r"\]\(([\w/-]+)\.(?:ipynb|md)(?:#([\w-]+))?\)", address, text)
+    return re.sub(r"\]\(([\w/-]+)\.(?:ipynb|md)(?:#(?:cell-id=)?([\w-]+))?\)", address, text)
 
 
 def _for_colab(cell: Any) -> None:

@@ -9,7 +9,7 @@ from importlib.util import find_spec
 from types import ModuleType
 from typing import Any
 
-_PACKAGES = ("training", "two_layer", "two_layer.theory", "three_layer", "three_layer.theory")
+_PACKAGES = "training refined two_layer two_layer.theory three_layer three_layer.theory"
 ALIASES = {
     "lib.activations": "lib.two_layer.activations",
     "lib.rules": "lib.two_layer.rules",
@@ -49,5 +49,5 @@ class _Aliases(Loader):
 
 
 sys.meta_path.append(_Aliases())
-for _name in _PACKAGES:
+for _name in _PACKAGES.split():
     vars(import_module(f"lib.{_name}"))["__getattr__"] = on_first_use(f"lib.{_name}")

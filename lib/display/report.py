@@ -132,12 +132,12 @@ class LinkReport:
         ``gamma``, ``c``, the shifts and ``final_gamma`` in :func:`lib.predict_error`. That is a
         quick look, made for reuse. :func:`lib.tune` searches far more widely, for any method.
         """
-        return self._advice[-1][0].recipe
+        return self._curves[-1][0].recipe
 
     @property
     def budget(self) -> int:
         """The samples with which :attr:`recipe` is predicted to reach :attr:`error`."""
-        curve, samples = self._advice[-1]
+        curve, samples = self._curves[-1]
         if samples == math.inf:
             raise ValueError(
                 f"No budget is predicted to reach an error of {self.error:g}: it is still "
@@ -151,7 +151,7 @@ class LinkReport:
 
     @cached_property
     @own_modes
-    def _advice(self) -> list[Forecast]:
+    def _curves(self) -> list[Forecast]:
         """The given recipe's forecast, and then a tuned one's if that helps. It takes seconds."""
         asked = self._request
         given = (curve := asked.curve(asked.network)), curve.samples_for(self.error)
@@ -164,7 +164,7 @@ class LinkReport:
     def _forecasts(self) -> dict[str, Forecast]:
         recipe = self._request.network
         names = "default recipe" if recipe == Recipe() else "your recipe", "tuned recipe"
-        return dict(zip(names, self._advice)) if recipe.width <= MOST_WIDTH else {}
+        return dict(zip(names, self._curves)) if recipe.width <= MOST_WIDTH else {}
 
     def samples(self, reuse: bool = True) -> float:
         """The predicted samples to overlap 0.5; infinity where the drift stalls."""
@@ -214,7 +214,7 @@ class LinkReport:
     def learning_curve(self, ax: Any = None) -> Any:
         """The axes of a figure of the network's predicted test error, against its budget."""
         ax = figure() if ax is None else ax
-        needed = [samples / self.d for _, samples in self._advice if samples < math.inf]
+        needed = [samples / self.d for _, samples in self._curves if samples < math.inf]
         ratios = np.geomspace(4, 4 * max(needed, default=2500), 12)
         for (name, (curve, _)), color in zip(self._forecasts.items(), ("reuse", "other")):
             errors = [curve.error(round(r * self.d), runs=1) for r in ratios]
@@ -280,7 +280,7 @@ class LinkReport:
         for name, (_, n) in self._forecasts.items():
             count = f"{n:,.0f} = {n / self.d:,.0f} d" if n < math.inf else "no budget is enough"
             lines.append(f"{name:22}{count}")
-        lines += [f"which is {curve.recipe}" for curve, _ in self._advice[1:]]
+        lines += [f"which is {curve.recipe}" for curve, _ in self._curves[1:]]
         return "\n".join([repr(self), "", *lines])
 
     def _repr_mimebundle_(self, **_: Any) -> dict[str, str]:
@@ -312,6 +312,7 @@ def report(
     settings = settings if recipe is None else {"recipe": recipe, **settings}
     error = checks.number("error", error, high=1)
     asked = _Request.of(link, d, settings)
+    checks.keywords(settings, [*vars(asked), *vars(Recipe()), "error", "schedule", "ridge"])
     if not asked.network.reuse:
         raise TypeError("A report covers the run without reuse by itself. Leave reuse=False out.")
     deviation = quadrature.mean_and_deviation(link)[1]

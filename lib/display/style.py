@@ -7,7 +7,7 @@ import os
 from collections.abc import Iterable, Sequence
 from typing import Any
 
-import matplotlib.style
+import matplotlib
 import numpy as np
 import pandas as pd
 from IPython.display import display
@@ -36,9 +36,10 @@ COLORS = {
 
 _WIDTH = 5.4  # inches: at this size the type is still legible on a phone
 _DPI = 170
+_INK: Any = {name: value for name, value in matplotlib.rcParamsDefault.items() if "color" in name}
 
 
-@matplotlib.style.context("default")
+@matplotlib.rc_context(_INK)
 def figure(
     rows: int = 1, *, height: float | None = None, sharex: bool = False, **labels: Any
 ) -> Any:
@@ -130,7 +131,7 @@ def _finished(drawn: Any) -> Figure:
         _tidy_log_ticks(ax.yaxis)
     # The ground is always white, so what was added under a dark style must not keep its colours.
     for text in whole.findobj(Text):
-        if text.get_color() == matplotlib.rcParams["text.color"]:
+        if np.array_equal(text.get_color(), matplotlib.rcParams["text.color"]):
             text.set_color("black")
     for legend in whole.findobj(Legend):
         legend.get_frame().set_facecolor("white")
@@ -140,14 +141,14 @@ def _finished(drawn: Any) -> Figure:
 def save(drawn: Any, path: str | os.PathLike[str]) -> None:
     """Write a figure to a file, of the kind that its suffix says. A PDF embeds TrueType fonts."""
     whole = _finished(drawn)
-    with matplotlib.style.context(["default", {"pdf.fonttype": 42, "ps.fonttype": 42}]):
+    with matplotlib.rc_context({**_INK, "pdf.fonttype": 42, "ps.fonttype": 42}):
         whole.savefig(path)
 
 
 def render(drawn: Any) -> Image.Image:
     """The picture of a figure, or of the figure that some axes belong to."""
     agg = FigureCanvasAgg(_finished(drawn))
-    with matplotlib.style.context("default"):
+    with matplotlib.rc_context(_INK):
         agg.draw()
     return Image.fromarray(np.asarray(agg.buffer_rgba())).convert("RGB")
 

@@ -175,10 +175,7 @@ def crossings(
             raise ValueError(f"The curve {key} starts past {level:g}. {remedy}.")
         last, count = np.flatnonzero(margin < 0)[-1], np.inf
         if last + 1 < len(n):
-            share, (low, high) = (
-                margin[last] / (margin[last] - margin[last + 1]),
-                n[last : last + 2],
-            )
+            share, (low, high) = np.interp(0, margin[last : last + 2], [0, 1]), n[last : last + 2]
             count = low * (high / low) ** share if low > 0 else share * high
         rows.append({**dict(zip(by, key)), "samples": count, "budget": n[-1]})
     return pd.DataFrame(rows)

@@ -71,10 +71,11 @@ def finished(
         error = _error([(network, source.fresh(_CHECK_SAMPLES))], source.units)
     else:
         error = max(error, _least_error(network, source))
-        if retrain and folds and source.n >= 20 and error <= _CLEARLY_WORSE:
-            trials = ((retrain(f, **settings).network, held) for f, held in source.folds(folds))
+        trials = []
+        for rest, held in source.folds(folds if source.n >= 20 and error <= _CLEARLY_WORSE else 0):
             with suppress(ValueError):  # only the run that was asked for may fail the call
-                error = _error(trials, source.units)
+                trials += [(retrain(rest, **settings).network, held)] if retrain else []
+        error = _error(trials, source.units) if trials else error
     if not error <= _CLEARLY_WORSE:
         warn(
             f"This network seems worse than a constant: its error is some {error:.2g} times "

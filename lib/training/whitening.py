@@ -31,7 +31,7 @@ def warn_if_not_gaussian(x: Tensor, largest: float) -> None:
     spread = float((standard @ direction).square().mean())
     kurtosis = float(standard.square().square().mean())
     repeated = n - len(x.unique(dim=0))
-    whiten, clip = "whiten x with lib.Whitener", "clip the whitened x, as in x.clamp(-3, 3)"
+    whiten, clip = "whiten x with lib.Whitener", "clip the whitened x to [-4, 4], now and in use"
     tails = clip if largest > 4 and kurtosis > 3 else "score it on held-out rows"
     # Chance alone spreads the eigenvalues up to the Marchenko-Pastur edge.
     edge, excess = (1 + math.sqrt(d / n)) ** 2, (kurtosis - 3) / (0.7 + 5 * slack / d**0.5)

@@ -3,7 +3,7 @@
 ``lib.reference.batch_reuse`` is the same algorithm, slow and plain.
 """
 
-from functools import partial
+from contextlib import suppress
 from typing import Any
 
 import torch
@@ -64,22 +64,20 @@ def fit_two_layer(
     one_batch = plan.batch * (plan.batch + 2 * d + 8 * width)
     checks.memory(layers + ridge + one_batch, job, "Lower width or batch_size.", device)
 
+    asked = {"penalty": recipe.penalty} if {"penalty", "ridge"} & set(changes) else {}
+    validating = source.is_small_table and recipe.penalty == Recipe.penalty and not asked
     with torch.no_grad(), threads_for(plan.batch * width * d):
-        usual_penalty = recipe.penalty == Recipe.penalty and not {"penalty", "ridge"} & set(changes)
-        if usual_penalty and source.is_small_table:
-            plan = recipe.replace(penalty=_validated_penalty(source, recipe)).plan(d, source.n)
+        if validating:
+            with suppress(ValueError):  # only the run that was asked for may fail the call
+                plan = recipe.replace(penalty=_validated_penalty(source, recipe)).plan(d, source.n)
         network, history = _phase_one(source, plan)
         error = phase_two(network, _rows_for_head(source, plan), plan.recipe, source.seed)
     if samples is None and recipe == Recipe() and isinstance(data, Target) and not data.channel:
         _query_default(error - (data.noise / source.units[1]) ** 2)
-    retrain = partial(fit_two_layer, penalty=plan.recipe.penalty)
-    folds = (
-        5
-        if source.is_small_table and not usual_penalty
-        else int(source.n < MEMORISED_PER_DIMENSION * d)
-    )
-    remedy, settings = "a larger penalty, such as penalty=0.01", {"recipe": plan.recipe}
-    return finished(network, source, history, error, settings, remedy, retrain, folds)
+    few = source.n < MEMORISED_PER_DIMENSION * d
+    folds = 5 if source.is_small_table and not validating else int(few)
+    remedy, settings = "a larger penalty, such as penalty=0.01", {"recipe": plan.recipe, **asked}
+    return finished(network, source, history, error, settings, remedy, fit_two_layer, folds)
 
 
 def _rows_for_head(source: Samples, plan: Plan) -> Chunks:

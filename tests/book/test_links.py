@@ -89,22 +89,29 @@ def lab(tmp_path_factory, site):
 
 @functools.cache
 def labels_wanted():
-    """For each file, the labels that notebooks link to in it. An empty one stands for its top."""
+    """For each file, the labels that others link to in it. An empty one stands for its top."""
+    found = {link for path in NOTEBOOKS for link in links(nbformat.read(path, 4))}
+    for page in ROOT.glob("chapters/**/*.md"):
+        text = re.sub(r"`.*?`", "", page.read_text(encoding="utf-8"))
+        found |= set(re.findall(r"\]\((?:\.\./)?([\w-]+\.ipynb[^)]*)\)", text))
     wanted = {}
-    for path in NOTEBOOKS:
-        for file, label in map(urldefrag, links(nbformat.read(path, 4))):
-            if file and not file.startswith("https://"):
-                wanted.setdefault(file, set()).add(label)
+    for file, label in map(urldefrag, found):
+        if file and not file.startswith("https://"):
+            wanted.setdefault(file, set()).add(label)
     return wanted
 
 
 IN_THE_LAB = """async ([file, label, figure, from]) => {
     const shown = () => jupyterapp.shell.currentWidget;
-    const link = [...document.querySelectorAll('.jp-RenderedMarkdown a')].find(a =>
+    const pause = () => new Promise(done => setTimeout(done, 40));
+    const find = () => [...document.querySelectorAll('.jp-RenderedMarkdown a')].find(a =>
         from ? a.textContent === `${file}#${label}` : a.getAttribute('href') === `#${label}`);
+    for (let tries = 0; tries < 500 && !find(); tries++) await pause();
+    const link = find();
     link.closest('details')?.setAttribute('open', '');
     if (!from) link.scrollIntoView();
     link.click();
+    label = label.replace('cell-id=', '');
     const landed = () => {
         if (shown()?.context?.path !== file || !shown().isRevealed) return false;
         if (!label) return !shown().node.querySelector('.jp-FileEditor');
@@ -115,7 +122,7 @@ IN_THE_LAB = """async ([file, label, figure, from]) => {
         return top && top.top > view.top - 25 && top.top < view.bottom - 40;
     };
     for (let tries = 0, steady = 0; tries < 600; tries++) {
-        await new Promise(done => setTimeout(done, 40));
+        await pause();
         steady = landed() ? steady + 1 : 0;
         if (steady === 3) return true;
     }
@@ -127,7 +134,8 @@ IN_THE_LAB = """async ([file, label, figure, from]) => {
 def test_a_link_in_jupyterlab_shows_its_target(file, page, lab):
     """Other notebooks' links to a file are gathered in one, and then come the file's own."""
     (folder, address), kinds = lab, markup.find_labels(ROOT / "chapters")
-    incoming = sorted(labels_wanted().get(file, [""]), reverse=True)
+    incoming = sorted(labels_wanted().get(file, [""]), reverse=True)  # the first finds it closed
+    assert all(each[:8] in ("", "cell-id=") for each in incoming) or file.endswith(".md")
     text = "\n\n".join(f"[{file}#{label}]({file}{label and '#'}{label})" for label in incoming)
     name = f"to-{re.sub(r'[^a-z0-9]', '', file)}.ipynb"
     start = nbformat.read(NOTEBOOKS[0], 4)
@@ -140,7 +148,7 @@ def test_a_link_in_jupyterlab_shows_its_target(file, page, lab):
     own = sorted(link[1:] for link in own if link.startswith("#"))
     missed = []
     for label, outside in [*((each, True) for each in incoming), *((each, False) for each in own)]:
-        figure = kinds.get(label, [""])[0] == "Figure"
+        figure = kinds.get(label.removeprefix("cell-id="), [""])[0] == "Figure"
         if not page.evaluate(IN_THE_LAB, [file, label, figure, outside]):
             missed.append((label, "from outside" if outside else "from inside"))
     page.evaluate("jupyterapp.serviceManager.sessions.shutdownAll()")

@@ -191,7 +191,7 @@ def test_a_picture_that_cannot_be_fetched_keeps_its_place_and_says_so(chapter):
     height = panel.locator("img").bounding_box()["height"]
     chapter.route("**/_figures/*", lambda route: route.abort())
     panel.get_by_role("slider").press("End")
-    expect(panel.get_by_role("status")).to_contain_text("could not be fetched")
+    expect(panel.locator("p[role=status]")).to_contain_text("could not be fetched")
     assert panel.locator("img").bounding_box()["height"] == pytest.approx(height, abs=2)
 
 

@@ -161,6 +161,7 @@ def test_a_dark_style_changes_no_figure():
         ax = figure(xlabel="x", title="title")
         ax.plot([0, 1], color=lib.display.COLORS["theory"], label="theory")
         ax.text(0.2, 0.8, "words")
+        ax.text(0.2, 0.6, "red", color=np.array([1.0, 0, 0]))
         ax.legend(title="legend", edgecolor="0.8")
         return np.asarray(render(ax))
 
@@ -178,6 +179,6 @@ def test_a_report_is_confirmed_on_its_own_seed_and_searches_only_when_asked():
     found = report(basis(2), 64, recipe=lib.Recipe(width=8), seed=3, error=0.5)
     assert found.confirm() == found.confirm(seed=3) != found.confirm(seed=0)
     before = lib.studies.fingerprint.fingerprint(lambda: found)
-    assert "test error" not in repr(found) and "_advice" not in vars(found)
+    assert "test error" not in repr(found) and "_curves" not in vars(found)
     assert f"{found.budget:,} = " in str(found)
     assert lib.studies.fingerprint.fingerprint(lambda: found) == before

@@ -42,7 +42,7 @@ def test_two_layers_do_about_as_well_as_ridge_regression(name):
 def test_a_penalty_that_was_asked_for_is_kept_and_queried():
     with pytest.warns(lib.FitWarning, match="penalty=0.01"):
         fit = lib.fit_two_layer(split("diabetes", 0)[0], penalty=1e-8)
-    assert fit.settings["recipe"].penalty == 1e-8
+    assert fit.settings["recipe"].penalty == fit.settings["penalty"] == 1e-8
 
 
 def test_clean_rows_keep_a_light_penalty():

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from types import SimpleNamespace
 from typing import Any
 
 from lib._support.progress import progress_bar
@@ -10,6 +11,7 @@ from lib.two_layer.recipe import Recipe
 from lib.two_layer.theory.learning_curve import LearningCurve
 
 Forecast = tuple[LearningCurve, float]  # with the samples that it needs for the goal
+Advice = SimpleNamespace  # reports pickled by a release look for it here, and no longer use it
 
 _LONGEST_TRIAL = 2000  # samples per dimension
 # A change must cut the error to this share, and the tuned recipe the budget: less may be chance.
