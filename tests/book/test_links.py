@@ -121,7 +121,7 @@ IN_THE_LAB = """async ([file, label, figure, from]) => {
         const [top, view] = [target, shown().content.node].map(e => e?.getBoundingClientRect());
         return top && top.top > view.top - 25 && top.top < view.bottom - 40;
     };
-    for (let tries = 0, steady = 0; tries < 600; tries++) {
+    for (let tries = 0, steady = 0; tries < 400; tries++) {
         await pause();
         steady = landed() ? steady + 1 : 0;
         if (steady === 3) return true;
@@ -152,4 +152,4 @@ def test_a_link_in_jupyterlab_shows_its_target(file, page, lab):
         if not page.evaluate(IN_THE_LAB, [file, label, figure, outside]):
             missed.append((label, "from outside" if outside else "from inside"))
     page.evaluate("jupyterapp.serviceManager.sessions.shutdownAll()")
-    assert missed == []
+    assert not missed, missed

@@ -33,6 +33,7 @@ def test_shape_of_a_chapter(path):
     for cell in code:
         if {"hide-cell", "hide-input"} & set(cell.metadata.get("tags", ())):
             assert re.match(r"# [A-Z]", cell.source), "a folded cell shows its first line"
+            assert cell.metadata.jupyter.source_hidden and cell.metadata.cellView == "form"
     prose = "\n".join(cell.source for cell in notebook.cells if cell.cell_type == "markdown")
     assert not re.search(r"^(```|:::)\{|\{\w+\}`", prose, re.M), "MyST shows as raw text on Colab"
     assert not re.search(r"\*\* 1\. ", prose), "a list in a box starts on a line of its own"
