@@ -8,8 +8,12 @@ import torch
 import lib
 from lib import reference
 
+NAMES = [
+    name for name, f in vars(reference).items() if getattr(f, "__module__", "") == "lib.reference"
+]
 
-@pytest.mark.parametrize("name", reference.__all__)
+
+@pytest.mark.parametrize("name", NAMES)
 def test_each_part_fits_on_one_screen(name):
     assert len(inspect.getsourcelines(getattr(reference, name))[0]) <= 32
 

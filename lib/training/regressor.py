@@ -60,11 +60,8 @@ class Regressor(Saveable):
 def in_pieces(function: Callable[[Tensor], Tensor], x: Tensor, width: int) -> Tensor:
     """``function(x)``, for a function that holds ``width`` numbers a row, in bounded memory."""
     rows = _LEAST_PIECE_ROWS + (_GPU_PIECE_FLOATS if x.is_cuda else _CPU_PIECE_FLOATS) // width
-
-    def piecewise(x: Tensor) -> Tensor:
-        return torch.cat([function(piece) for piece in x.split(rows)])
-
     if len(x) * width <= _MOST_KEPT_FLOATS or not torch.is_grad_enabled() or transforming():
-        return piecewise(x)
-    blocks = x.split(max(rows, _MOST_KEPT_FLOATS // width))
-    return torch.cat([checkpoint(piecewise, block, use_reentrant=False) for block in blocks])
+        return torch.cat([function(piece) for piece in x.split(rows)])
+    # Blocks over 32 MB go back to the system. Smaller ones can stay, pinned by autograd's records.
+    blocks = x.split(max(rows, 1 + 4 * _MOST_KEPT_FLOATS // (width * x.element_size())))
+    return torch.cat([checkpoint(function, block, use_reentrant=False) for block in blocks])

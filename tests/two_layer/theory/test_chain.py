@@ -160,7 +160,7 @@ def test_a_batchs_step_is_the_trainers_and_its_draws_are_wishart(batch):
     x = torch.tensor(np.random.default_rng(0).normal(size=(batch, D)))
     w, y = torch.tensor([[0.6, 0.8, 0, 0, 0, 0]], dtype=torch.float64), LINK(x[:, :1])
     parts = x[:, :1], x[:, 1:2], x[:, 2:] @ x[:, 2:].T
-    found = chain._batch_step(model, lib.rules.reuse, 0.7, w[:, 0], *parts, y)
+    found = chain._batch_step(model, lib.rules.reuse, 0.7, w[:, 0], (*parts, y))
     settings = {"activation": model.activation, "rule": lib.rules.reuse, "c": 2, "gamma": 0.7}
     sgd.pair_of_steps(w, x, y, a=None, **settings)
     torch.testing.assert_close(found, w[:, 0])
