@@ -43,7 +43,7 @@ def warn_if_not_gaussian(x: Tensor, largest: float) -> None:
         (spread > (1.3 + slack) * edge, "their columns are correlated", whiten),
         (abs(excess) > 1, f"their kurtosis is {kurtosis:.1f}, not 3", tails),
         (largest > _IMPOSSIBLE, f"an entry has size {largest:.3g}", clip),
-        (repeated > n / 5, "many rows are copies of others", "keep one row for each input"),
+        (repeated > n / 5, "many rows are copies of others", "drop any that were entered twice"),
     ]
     if found := {fault: remedy for present, fault, remedy in faults if present}:
         warn(
