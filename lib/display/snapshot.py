@@ -2,13 +2,15 @@
 
 import copy
 import functools
-from collections.abc import Callable, Iterator
-from types import CodeType, FunctionType
+from collections.abc import Callable
+from types import FunctionType
 from typing import Any
 
 import numpy as np
 import pandas as pd
 import torch
+
+from lib.studies.fingerprint import names_in
 
 _DATA = np.ndarray | pd.DataFrame | pd.Series
 
@@ -33,7 +35,7 @@ def snapshot(function: Callable[..., Any]) -> Callable[..., Any]:
         plain = getattr(value, "__wrapped__", None) if hasattr(value, "cache_info") else value
         if not isinstance(plain, FunctionType) or plain.__globals__ is not notebook:
             return value
-        for name in _names(plain.__code__):
+        for name in names_in(plain.__code__):
             if name in notebook and name not in kept:
                 kept[name] = None  # taken, in case the function calls itself
                 kept[name] = keep(notebook[name])
@@ -42,10 +44,3 @@ def snapshot(function: Callable[..., Any]) -> Callable[..., Any]:
         return twin if plain is value else functools.cache(twin)
 
     return keep(function)
-
-
-def _names(code: CodeType) -> Iterator[str]:
-    yield from code.co_names
-    for constant in code.co_consts:
-        if isinstance(constant, CodeType):  # a lambda, a comprehension or an inner function
-            yield from _names(constant)

@@ -105,7 +105,7 @@ class _Reader:
     def reads(self, function: types.FunctionType) -> Iterator[Any]:
         """The values of the variables that the function uses, and of their modules' attributes."""
         code = function.__code__
-        names, variables = list(dict.fromkeys(_names(code))), {}
+        names, variables = list(dict.fromkeys(names_in(code))), {}
         for name, cell in zip(code.co_freevars, function.__closure__ or ()):
             with suppress(ValueError):  # not yet assigned
                 variables[name] = cell.cell_contents
@@ -137,7 +137,8 @@ def _instructions(code: types.CodeType) -> list[dis.Instruction]:
     return sum(inner, list(dis.get_instructions(code)))
 
 
-def _names(code: types.CodeType) -> list[str]:
+def names_in(code: types.CodeType) -> list[str]:
+    """The globals and attributes that the code names, also in its inner functions."""
     return [step.argval for step in _instructions(code) if step.opcode in dis.hasname]
 
 

@@ -5,11 +5,12 @@ from typing import Any
 
 import lib
 from lib import hermite
-from lib.studies.book.recovery import random_link
+from lib.studies.book.recovery import random_link, scores
 from lib.studies.book.study import Result
 from lib.two_layer.activations import RandomSigns
 
 _H = hermite.basis
+_WEAK_ONLY = lib.recipes.paper(degree=3).replace(weak=1, held_out=0)
 LINKS = {
     "h3": _H(3),
     "h4": _H(4),
@@ -39,38 +40,26 @@ def swapped(last: str) -> lib.Recipe:
     return recipe
 
 
-def _scores(link: hermite.Series, d: int, ratio: int, recipe: lib.Recipe, seed: int) -> Result:
-    target = lib.SingleIndex(link, d, seed=seed)
-    network = lib.fit_two_layer(target, recipe=recipe, samples=ratio * d, seed=seed).network
-    overlaps = lib.overlap(network, target).abs()
-    return {
-        "samples": ratio * d,
-        "error": lib.relative_error(network, target),
-        "overlap": float(overlaps.max()),
-        "aligned": float((overlaps > 0.9).double().mean()),
-    }
-
-
 def paper_fit(link: str, d: int, ratio: int, reuse: bool, seed: int) -> Result:
     """The paper's recipe, or its ablation, from ``ratio * d`` samples."""
     recipe = lib.recipes.paper(LINKS[link].degree).replace(reuse=reuse)
-    return _scores(LINKS[link], d, ratio, recipe, seed)
+    return scores(LINKS[link], d, seed, recipe=recipe, samples=ratio * d)
 
 
 def larger_top(reuse: bool, seed: int) -> Result:
     """The same on h3 at d = 512, with larger r_2 and r_3, which the ablation gains from."""
     recipe = lib.recipes.paper(degree=3).replace(activation=RandomSigns((1, 0.15, 0.15)), c=0.3)
-    return _scores(LINKS["h3"], 512, 1500, recipe.replace(reuse=reuse), seed)
+    return scores(LINKS["h3"], 512, seed, recipe=recipe, reuse=reuse, samples=1500 * 512)
 
 
 def paper_swap(swap: str, ratio: int, seed: int) -> Result:
     """One stop on the way from the literal algorithm to the default, on h3 at d = 128."""
-    return _scores(LINKS["h3"], 128, ratio, swapped(swap), seed)
+    return scores(LINKS["h3"], 128, seed, recipe=swapped(swap), samples=ratio * 128)
 
 
 def paper_escape(d: int, reuse: bool, seed: int) -> Result:
     """Samples until a quarter of the paper's neurons reach overlap 0.5 on h3, on the chain."""
-    return _escape(lib.recipes.paper(3).replace(reuse=reuse, weak=1, held_out=0), d, 3000 * d, seed)
+    return _escape(_WEAK_ONLY.replace(reuse=reuse), d, 3000 * d, seed)
 
 
 def _escape(recipe: lib.Recipe, d: int, budget: int, seed: int) -> Result:
@@ -86,18 +75,14 @@ PROOFS_SIZES = (1, 0.05, 0.1, 0.002, 0.002)
 SMALL_ENOUGH_SIZES = (1, 0.05, 0.1, 2e-4, 2e-5)
 
 
-def _weak_recovery_recipe(sizes: tuple[float, ...]) -> lib.Recipe:
-    return lib.recipes.paper(degree=3).replace(activation=RandomSigns(sizes), weak=1, held_out=0)
-
-
 def theorem_two(d: int, seed: int) -> Result:
     """Weak recovery of h3 on the chain at degree 5, with constants too large for the theorem."""
-    return _escape(_weak_recovery_recipe(PROOFS_SIZES), d, 1000 * d, seed)
+    return _escape(_WEAK_ONLY.replace(activation=RandomSigns(PROOFS_SIZES)), d, 1000 * d, seed)
 
 
 def weak_recovery(d: int, seed: int) -> Result:
     """The same inside Theorem 2: of the neurons whose drift stays positive, half reach 0.5."""
-    recipe, budget = _weak_recovery_recipe(SMALL_ENOUGH_SIZES), 100 * d
+    recipe, budget = _WEAK_ONLY.replace(activation=RandomSigns(SMALL_ENOUGH_SIZES)), 100 * d
     run = lib.simulate_overlap(_H(3), d, budget, recipe=recipe, seed=seed)
     sizes = RandomSigns(SMALL_ENOUGH_SIZES).for_neurons(recipe.width, seed).coefficients
     drifting = dataclasses.replace(run, overlap=run.overlap[:, sizes[1] * sizes[3] < 0])

@@ -9,28 +9,29 @@ from lib.studies.book.study import Result
 from lib.two_layer.activations import LogCosh
 
 
-def _scores(link: hermite.Series, d: int, seed: int, rows: int = 0, **settings: Any) -> Result:
+def scores(link: hermite.Series, d: int, seed: int, rows: int = 0, **settings: Any) -> Result:
     target = lib.SingleIndex(link, d, seed=seed)
     fit = lib.fit_two_layer(
         target.sample(rows, seed=seed) if rows else target, seed=seed, **settings
     )
-    error, overlaps = lib.relative_error(fit.network, target), lib.overlap(fit.network, target)
-    return {"samples": fit.samples, "error": error, "overlap": float(overlaps.abs().max())}
+    overlaps = lib.overlap(fit.network, target).abs()
+    found = {"overlap": float(overlaps.max()), "aligned": float((overlaps > 0.9).double().mean())}
+    return {"samples": fit.samples, "error": lib.relative_error(fit.network, target), **found}
 
 
 def default_fit(degree: int, d: int, reuse: bool, seed: int) -> Result:
     """The default trainer on a Hermite link, with and without reuse."""
-    return _scores(hermite.basis(degree), d, seed, reuse=reuse)
+    return scores(hermite.basis(degree), d, seed, reuse=reuse)
 
 
 def online_escape(shift: float, d: int, seed: int) -> Result:
     """The ablation without reuse on h3, with activations that give it a stronger signal."""
-    return _scores(hermite.basis(3), d, seed, reuse=False, activation=LogCosh(shift))
+    return scores(hermite.basis(3), d, seed, reuse=False, activation=LogCosh(shift))
 
 
 def learning_curve(degree: int, d: int, ratio: int, seed: int) -> Result:
     """The default trainer on a Hermite link from ``ratio * d`` samples."""
-    return _scores(hermite.basis(degree), d, seed, samples=ratio * d)
+    return scores(hermite.basis(degree), d, seed, samples=ratio * d)
 
 
 def random_link(index: int) -> hermite.Series:
@@ -42,7 +43,7 @@ def random_link(index: int) -> hermite.Series:
 
 def random_link_fit(index: int, d: int, rows: int, seed: int) -> Result:
     """The default trainer on given rows from a random link of degree 4."""
-    return _scores(random_link(index), d, seed, rows)
+    return scores(random_link(index), d, seed, rows)
 
 
 def recipe(degree: int, rows: int, change: str, seed: int) -> Result:
@@ -60,7 +61,7 @@ def recipe(degree: int, rows: int, change: str, seed: int) -> Result:
             )
         },
     }
-    return _scores(hermite.basis(degree), 256, seed, rows, **changes[change])
+    return scores(hermite.basis(degree), 256, seed, rows, **changes[change])
 
 
 def simulation_check(method: str, held_out: float, ratio: int, seed: int) -> Result:

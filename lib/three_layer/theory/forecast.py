@@ -73,11 +73,8 @@ class LayerwiseForecast:
         link, feature = hermite.as_polynomial(target.link), target.feature
         if link is None or link.degree * feature.degree > 24:
             raise ValueError("The link must be a polynomial, and its degree times k at most 24.")
-        self.target, self.recipe, self.seed = (
-            target,
-            ThreeLayerRecipe.given(recipe, **changes),
-            seed,
-        )
+        self.target, self.seed = target, seed
+        self.recipe = ThreeLayerRecipe.given(recipe, **changes)
         self.dimension = monomials.dimension(target.d, feature.degree)
         _refuse_unless_least_squares(self.recipe, self.dimension, feature.degree)
         checks.memory(20 * checks.count("points", points, least=1000), "This", "Lower points.")

@@ -70,9 +70,8 @@ def drift(
     With a ``recipe``, the results have a last axis for its neurons, and allow for the rare large
     steps that polynomial activations take at a finite ``d``. Otherwise d hardly matters.
 
-    ``a`` is the sign of the
-    output weight: by default each neuron's own, and 1 for a lone neuron. ``by_power`` gets
-    ``powers`` rows. The other arguments are those of :func:`simulate_overlap`.
+    ``a`` is the sign of the output weight: by default each neuron's own, and 1 for a lone neuron.
+    ``by_power`` gets ``powers`` rows. The other arguments are those of :func:`simulate_overlap`.
 
     >>> from lib import hermite
     >>> found = drift(hermite.basis(3), [0.0], a=-1)
