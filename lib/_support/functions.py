@@ -1,9 +1,11 @@
-"""Turn a function of one number, written with torch, numpy or plain Python, into torch's."""
+"""A user's function: how to call it on tensors, however it is written, and what it reads."""
 
 import copy
+import dis
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
+from types import CodeType
 from typing import Any
 
 import numpy as np
@@ -115,3 +117,13 @@ def _through_python(function: Link, z: Tensor) -> Any:
         with suppress(OverflowError):  # math raises it far out, where torch would go on
             values[i] = float(_returned(function(value)))
     return values
+
+
+def instructions(code: CodeType) -> list[dis.Instruction]:
+    inner = [instructions(item) for item in code.co_consts if isinstance(item, CodeType)]
+    return sum(inner, list(dis.get_instructions(code)))
+
+
+def names_in(code: CodeType) -> list[str]:
+    """The globals and attributes that the code names, also in its inner functions."""
+    return [step.argval for step in instructions(code) if step.opcode in dis.hasname]

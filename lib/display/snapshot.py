@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 import torch
 
-from lib.studies.fingerprint import names_in
+from lib._support.functions import names_in
 
 _DATA = np.ndarray | pd.DataFrame | pd.Series
 

@@ -15,6 +15,7 @@ import numpy as np
 import pandas as pd
 import torch
 
+from lib._support.functions import instructions, names_in
 from lib.studies.rows import digest
 
 
@@ -111,7 +112,7 @@ class _Reader:
                 variables[name] = cell.cell_contents
         if self.follows(function.__globals__.get("__name__", "")):
             variables |= {n: function.__globals__[n] for n in names if n in function.__globals__}
-            for step in _instructions(code):
+            for step in instructions(code):
                 if step.opname == "IMPORT_NAME":
                     with suppress(ImportError, ValueError):
                         variables[step.argval] = importlib.import_module(step.argval)
@@ -132,19 +133,9 @@ def _members(value: Any) -> tuple[Any, ...]:
     return tuple((name, member) for name, member in members if callable(member) or name[:2] != "__")
 
 
-def _instructions(code: types.CodeType) -> list[dis.Instruction]:
-    inner = [_instructions(item) for item in code.co_consts if isinstance(item, types.CodeType)]
-    return sum(inner, list(dis.get_instructions(code)))
-
-
-def names_in(code: types.CodeType) -> list[str]:
-    """The globals and attributes that the code names, also in its inner functions."""
-    return [step.argval for step in _instructions(code) if step.opcode in dis.hasname]
-
-
 def _is_log(name: str, code: types.CodeType) -> bool:
     """Whether the code only ever appends to this list, so that its content cannot matter."""
-    steps = _instructions(code)
+    steps = instructions(code)
     loads = ("LOAD_GLOBAL", "LOAD_DEREF")
     after = [b.argval for a, b in zip(steps, steps[1:]) if a.opname in loads and a.argval == name]
     return bool(after) and all(attribute == "append" for attribute in after)

@@ -135,7 +135,7 @@ def test_bad_data_names_the_cause(train, data, message):
         (3 * X[:30], "variances"),
         (X[:30] * [0, 1, 1, 1, 1, 1], "variances"),
         (np.where(X[3, 2] == X, 13, X), "an entry has size 13.*so clip"),
-        (np.tile(X[:200], (3, 1)), "copies of others.*keep one row"),
+        (np.tile(X[:200], (3, 1)), "copies of others.*entered twice"),
     ],
 )
 def test_inputs_far_from_gaussian_get_a_warning(train, x, fault):

@@ -15,8 +15,10 @@ def scores(link: hermite.Series, d: int, seed: int, rows: int = 0, **settings: A
         target.sample(rows, seed=seed) if rows else target, seed=seed, **settings
     )
     overlaps = lib.overlap(fit.network, target).abs()
-    found = {"overlap": float(overlaps.max()), "aligned": float((overlaps > 0.9).double().mean())}
-    return {"samples": fit.samples, "error": lib.relative_error(fit.network, target), **found}
+    found = {"error": lib.relative_error(fit.network, target), "overlap": float(overlaps.max())}
+    if "recipe" in settings:  # with the paper's random signs, only some neurons can align
+        found["aligned"] = float((overlaps > 0.9).double().mean())
+    return {"samples": fit.samples, **found}
 
 
 def default_fit(degree: int, d: int, reuse: bool, seed: int) -> Result:

@@ -115,9 +115,8 @@ def placed(neurons: Neurons, start: Any, initial: Any) -> tuple[Start | None, fl
         raise TypeError("start= and initial= place a lone neuron. A recipe's start at random.")
     if start is not None and tuple(start) not in ((1, 1), (1, -1), (-1, 1), (-1, -1)):
         raise ValueError(f"start must be a pair of signs, such as (1, -1), got {start!r}.")
-    size = checks.number(
-        "initial", neurons.d**-0.5 if initial is None else initial, 0, 1, closed=True
-    )
+    initial = neurons.d**-0.5 if initial is None else initial
+    size = checks.number("initial", initial, 0, 1, closed=True)
     return None if start is None else Start(*start), size
 
 
