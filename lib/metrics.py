@@ -2,11 +2,11 @@
 
 import copy
 from collections.abc import Callable
+from itertools import chain
 from typing import Any
 
 import torch
 from torch import Tensor
-from torch.nn import Module
 
 from lib._support import checks
 from lib._support.alerts import warn
@@ -146,10 +146,17 @@ def _centred(values: Tensor, weights: Tensor) -> Tensor:
     return values - weights @ values / weights.sum()
 
 
+def _some_tensor(network: Predictor) -> Tensor | None:
+    if not isinstance(network, torch.nn.Module):
+        return None
+    tensors = chain(network.parameters(), network.buffers())
+    return next((tensor for tensor in tensors if tensor.is_floating_point()), None)
+
+
 def _moved(network: Predictor, device: checks.Device | None) -> Predictor:
     if not callable(network):
         raise TypeError(f"Expected a network, got {type(network).__name__}. Pass fit.network.")
-    if device is None or not isinstance(network, Module):
+    if device is None or not isinstance(network, torch.nn.Module):
         return network
     return copy.deepcopy(network).to(checks.device(device))
 
@@ -159,8 +166,7 @@ def _predict(
     function: Predictor, x: Tensor, device: checks.Device | None, columns: list[str] | None = None
 ) -> Tensor:
     network = getattr(function, "__self__", function)  # it may be a method, such as .feature
-    own = [*network.parameters(), *network.buffers()] if isinstance(network, Module) else []
-    if (like := next((part for part in own if part.is_floating_point()), None)) is not None:
+    if (like := _some_tensor(network)) is not None:
         x = x.to(like)
     elif device is not None:
         x = x.to(checks.device(device))

@@ -63,7 +63,9 @@ class RefinedNetwork(Regressor):
 
     def feature(self, x: Tensor) -> Tensor:
         """The learned feature, which has mean 0 and variance 1 on Gaussian inputs."""
-        x = self._inputs(x, self.d, self.w)
+        return self._feature(self._inputs(x, self.d, self.w))
+
+    def _feature(self, x: Tensor) -> Tensor:
         return in_pieces(lambda rows: coordinates(rows, self._degree) @ self.w, x, len(self.w))
 
     def link(self, p: Any) -> Tensor:
@@ -75,7 +77,7 @@ class RefinedNetwork(Regressor):
         return Shape(len(self.head) - len(self.knots) - 1, self.knots).values(p) @ self.head
 
     def standardized(self, x: Tensor) -> Tensor:
-        return self._link(self.feature(x))
+        return self._link(self._feature(x))
 
     def extra_repr(self) -> str:
         return f"d={self.d}, degree={self._degree}, knots={len(self.knots)}"

@@ -100,8 +100,8 @@ class ThreeLayerNetwork(Regressor):
         return self.head(self.feature(x))
 
     def extra_repr(self) -> str:
-        inner = f"width={len(self.u)}, " if hasattr(self, "v") else ""  # a wide one has no neurons
-        return f"d={self.d}, degree={self.activation.degree}, {inner}head_width={len(self.c)}"
+        widths = f"width={len(self.u)}, head_width={len(self.c)}"
+        return f"d={self.d}, degree={self.activation.degree}, {widths}"
 
 
 class WideNetwork(ThreeLayerNetwork):
@@ -146,3 +146,6 @@ class WideNetwork(ThreeLayerNetwork):
 
     def feature(self, x: Any) -> Tensor:
         return monomials.evaluate(self.u, self._inputs(x, self.d, self.u), self.activation.degree)
+
+    def extra_repr(self) -> str:
+        return f"d={self.d}, degree={self.activation.degree}, head_width={len(self.c)}"

@@ -17,10 +17,15 @@ def linear(residual: Tensor) -> Tensor:
     return residual
 
 
+def clipped(residual: Tensor) -> Tensor:
+    """The pull of Huber's loss, which is that square up to a residual of 1, and then a line."""
+    return residual.clamp(-1, 1)
+
+
 # The correlation loss is the squared one with f left out of the residual.
 PULLS: dict[str, Pull] = {
     "correlation": linear,
     "squared": linear,
     "absolute": torch.sign,
-    "huber": torch.nn.functional.hardtanh,  # the residual, clipped to [-1, 1]
+    "huber": clipped,
 }

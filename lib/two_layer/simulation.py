@@ -91,7 +91,7 @@ def simulate_network(
     samples = default_budget(d) if samples is None else checks.budget(samples, least=4)
     plan = recipe.plan(d, checks.count("samples", samples))
     test_samples = checks.count("test_samples", test_samples)
-    held, block = _sizes(plan)
+    held, block = _vectors_held(recipe), _block_rows(plan)
     if d <= 1 + held + block:
         target = SingleIndex(link, d, noise=noise, seed=seed)
         with warnings.catch_warnings(action="ignore", category=FitWarning):  # the error will tell
@@ -109,10 +109,13 @@ def simulate_network(
     return NetworkRun(error, overlap(network, target).cpu(), plan.budget, plan.recipe)
 
 
-def _sizes(plan: Plan) -> tuple[int, int]:
-    """How many vectors are held, and how many samples make a block."""
+def _vectors_held(recipe: Recipe) -> int:
+    return recipe.width * (2 if recipe.average else 1)
+
+
+def _block_rows(plan: Plan) -> int:
     rows = rows_per_step(plan)
-    return plan.recipe.width * (2 if plan.recipe.average else 1), rows * max(1, _BLOCK_ROWS // rows)
+    return rows * max(1, _BLOCK_ROWS // rows)
 
 
 def _trained(
@@ -164,9 +167,8 @@ class _Draws:
 def _phase_one(phase: PhaseOne, source: Samples, draws: _Draws) -> Tensor:
     """The first layer at the end of Phase I, in N + 1 coordinates."""
     plan, width = phase.plan, phase.plan.recipe.width
-    held, block = _sizes(plan)
-    known = 1 + held
-    vectors = torch.zeros(held, known + block, dtype=draws.dtype, device=draws.device)
+    known, block = 1 + _vectors_held(plan.recipe), _block_rows(plan)
+    vectors = torch.zeros(known - 1, known + block, dtype=draws.dtype, device=draws.device)
     w, iterates = vectors[:width], vectors[width:]  # a sum of iterates must turn with the neurons
     start = torch.cat([draws.normal(width, 1), draws.triangles(1, width, phase.d - 1)[0]], 1)
     w[:, : 1 + width] = normalize(start, dim=1)

@@ -31,9 +31,11 @@ SLOW: dict[str, Link] = {
 _GOAL = 0.05
 
 
-def _trained(link: Link, d: int, n: int, seed: int, noise: float, recipe: lib.Recipe) -> float:
+def _trained(
+    link: Link, d: int, samples: int, seed: int, noise: float, recipe: lib.Recipe
+) -> float:
     target = lib.SingleIndex(link, d, noise=noise, seed=seed, standardize=True)
-    fit = lib.fit_two_layer(target, recipe=recipe, samples=n, seed=seed)
+    fit = lib.fit_two_layer(target, recipe=recipe, samples=samples, seed=seed)
     return lib.relative_error(fit.network, target, samples=20_000)
 
 

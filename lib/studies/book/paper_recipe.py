@@ -40,21 +40,25 @@ def swapped(last: str) -> lib.Recipe:
     return recipe
 
 
+def _scores(link: str, d: int, ratio: int, recipe: lib.Recipe, seed: int) -> Result:
+    return scores(LINKS[link], d, seed, aligned=True, recipe=recipe, samples=ratio * d)
+
+
 def paper_fit(link: str, d: int, ratio: int, reuse: bool, seed: int) -> Result:
     """The paper's recipe, or its ablation, from ``ratio * d`` samples."""
     recipe = lib.recipes.paper(LINKS[link].degree).replace(reuse=reuse)
-    return scores(LINKS[link], d, seed, recipe=recipe, samples=ratio * d)
+    return _scores(link, d, ratio, recipe, seed)
 
 
 def larger_top(reuse: bool, seed: int) -> Result:
     """The same on h3 at d = 512, with larger r_2 and r_3, which the ablation gains from."""
     recipe = lib.recipes.paper(degree=3).replace(activation=RandomSigns((1, 0.15, 0.15)), c=0.3)
-    return scores(LINKS["h3"], 512, seed, recipe=recipe, reuse=reuse, samples=1500 * 512)
+    return _scores("h3", 512, 1500, recipe.replace(reuse=reuse), seed)
 
 
 def paper_swap(swap: str, ratio: int, seed: int) -> Result:
     """One stop on the way from the literal algorithm to the default, on h3 at d = 128."""
-    return scores(LINKS["h3"], 128, seed, recipe=swapped(swap), samples=ratio * 128)
+    return _scores("h3", 128, ratio, swapped(swap), seed)
 
 
 def paper_escape(d: int, reuse: bool, seed: int) -> Result:

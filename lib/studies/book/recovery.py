@@ -9,14 +9,17 @@ from lib.studies.book.study import Result
 from lib.two_layer.activations import LogCosh
 
 
-def scores(link: hermite.Series, d: int, seed: int, rows: int = 0, **settings: Any) -> Result:
+def scores(
+    link: hermite.Series, d: int, seed: int, rows: int = 0, aligned: bool = False, **settings: Any
+) -> Result:
+    """One fit's error and best overlap, and if asked, the share of neurons that are aligned."""
     target = lib.SingleIndex(link, d, seed=seed)
     fit = lib.fit_two_layer(
         target.sample(rows, seed=seed) if rows else target, seed=seed, **settings
     )
     overlaps = lib.overlap(fit.network, target).abs()
     found = {"error": lib.relative_error(fit.network, target), "overlap": float(overlaps.max())}
-    if "recipe" in settings:  # with the paper's random signs, only some neurons can align
+    if aligned:
         found["aligned"] = float((overlaps > 0.9).double().mean())
     return {"samples": fit.samples, **found}
 
