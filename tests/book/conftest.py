@@ -3,11 +3,11 @@ import os
 import shutil
 import threading
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
-from pathlib import Path
 
 import pytest
 
-SITE = Path(__file__).parents[2] / "_build" / "html"
+from tests.book.places import SITE, VIEWPORT
+
 FLAGS = [
     "--disable-gpu",
     "--disable-software-rasterizer",
@@ -54,7 +54,7 @@ def site():
 @pytest.fixture
 def page(browser):
     """A page that cannot leave the machine. ``page.faults`` lists attempts, errors and 404s."""
-    context = browser.new_context(viewport={"width": 1280, "height": 900})
+    context = browser.new_context(viewport=VIEWPORT)
     page = context.new_page()
     page.faults = []
 

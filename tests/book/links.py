@@ -2,7 +2,6 @@
 
 import functools
 import re
-from pathlib import Path
 from urllib.parse import urldefrag, urljoin
 
 import markup
@@ -10,10 +9,9 @@ import nbformat
 import publishing
 from bs4 import BeautifulSoup
 
-ROOT = Path(__file__).parents[2]
-SITE = ROOT / "_build" / "html"
+from tests.book.places import NOTEBOOKS, ROOT, SITE
+
 PAGES = re.findall(r"(?:root|file): (\S+)", (ROOT / "_toc.yml").read_text())
-NOTEBOOKS = sorted(ROOT.glob("chapters/*.ipynb"))
 HOME = "https://book.example"  # never visited
 
 

@@ -11,9 +11,8 @@ from pathlib import Path
 import nbformat
 
 from lib.display.checking import numbers_in
+from tests.book.places import NOTEBOOKS, ROOT
 
-ROOT = Path(__file__).parents[2]
-NOTEBOOKS = sorted(ROOT.glob("chapters/*.ipynb"))
 PAGES = [ROOT / "README.md", ROOT / "chapters/index.md", *NOTEBOOKS]
 GIVEN = tomllib.loads(Path(__file__).with_name("given.toml").read_text(encoding="utf-8"))
 

@@ -12,11 +12,10 @@ import nbformat
 import pytest
 
 from tests.book.lab import jupyterlab
-from tests.book.links import HOME, NOTEBOOKS, PAGES, ROOT, SITE, labels, links, published
+from tests.book.links import HOME, PAGES, labels, links, published
+from tests.book.places import NOTEBOOKS, ROOT, SITE, VIEWPORT
 
 pytestmark = pytest.mark.site
-
-VIEWPORT = {"width": 1280, "height": 900}
 
 
 @pytest.mark.parametrize("path", NOTEBOOKS, ids=lambda path: path.stem)

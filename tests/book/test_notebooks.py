@@ -3,7 +3,6 @@
 import re
 import subprocess
 import sys
-from pathlib import Path
 
 import execution
 import markup
@@ -13,10 +12,10 @@ import pytest
 
 import lib
 from lib.display.answers import ANSWERS
+from tests.book.places import NOTEBOOKS, ROOT
 from tests.book.prose import prose
 
-CHAPTERS = Path(__file__).parents[2] / "chapters"
-NOTEBOOKS = sorted(CHAPTERS.glob("*.ipynb"))
+CHAPTERS = ROOT / "chapters"
 LESSONS = [path for path in NOTEBOOKS if path.stem != "evidence"]
 
 
@@ -38,7 +37,7 @@ def test_shape_of_a_chapter(path):
     prose = "\n".join(cell.source for cell in notebook.cells if cell.cell_type == "markdown")
     assert not re.search(r"^(```|:::)\{|\{\w+\}`", prose, re.M), "MyST shows as raw text on Colab"
     assert not re.search(r"\*\* 1\. ", prose), "a list in a box starts on a line of its own"
-    assert path.stem in (CHAPTERS.parent / "_toc.yml").read_text(encoding="utf-8")
+    assert path.stem in (ROOT / "_toc.yml").read_text(encoding="utf-8")
 
 
 def ruff(sources, *arguments):
@@ -113,9 +112,7 @@ def test_the_address_comes_from_a_setting_or_from_github_and_is_never_invented(m
 def test_the_reference_covers_the_public_names_and_cites_real_tests():
     api = (CHAPTERS / "reference" / "api.md").read_text(encoding="utf-8")
     assert [name for name in lib.__all__ if not re.search(rf"lib\.{name}\b", api)] == []
-    tests = "".join(
-        path.read_text("utf-8") for path in (CHAPTERS.parent / "tests").rglob("test_*.py")
-    )
+    tests = "".join(path.read_text("utf-8") for path in (ROOT / "tests").rglob("test_*.py"))
     cited = re.findall(
         r"`(test_\w+)`", (CHAPTERS / "reference" / "paper-map.md").read_text(encoding="utf-8")
     )

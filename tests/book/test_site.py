@@ -6,7 +6,8 @@ from urllib.parse import unquote, urldefrag
 import publishing
 import pytest
 
-from tests.book.links import PAGES, ROOT, SITE, addresses
+from tests.book.links import PAGES, addresses
+from tests.book.places import ROOT, SITE
 
 pytestmark = pytest.mark.site
 
