@@ -31,10 +31,11 @@ def first_to_pass(margin: Callable[[float], float], start: float, most: float) -
 
 
 def quickest(tuning: str, by: list[str], setting: str, folder: Path) -> Grid:
-    """For each group ``by``, the ``setting`` that took the fewest samples in ``tuning``."""
+    """For each group ``by``, the ``setting`` with the least median of samples in ``tuning``."""
     file = f"{tuning}.csv"
     table = read_table(folder / file if (folder / file).exists() else TABLES / file)
-    return table.loc[table.groupby(by).samples.idxmin(), [*by, setting]].to_dict("records")
+    medians = table.groupby([*by, setting], sort=False).samples.median().reset_index()
+    return medians.loc[medians.groupby(by).samples.idxmin(), [*by, setting]].to_dict("records")
 
 
 @dataclass(frozen=True)

@@ -8,11 +8,11 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
-from lib.studies import STUDIES, load, remake
+from lib.studies import STUDIES, load, remake, sweep
 from lib.studies.__main__ import main
 from lib.studies.book import catalogue
 from lib.studies.book.plain_training import ONE_PASS_RATES
-from lib.studies.book.study import TABLES, Study
+from lib.studies.book.study import TABLES, Study, quickest
 from lib.studies.sweeps import keyed_cells
 from tests.studies.book.probes import PROBES
 
@@ -100,6 +100,14 @@ def test_a_table_from_another_version_is_refused(monkeypatch):
 def test_no_tuned_step_is_the_largest_tried(name, by, step):
     for key, runs in load(name).groupby(by):
         assert runs.samples.idxmin() != runs[step].idxmax(), key
+
+
+def test_tuning_goes_by_the_median_and_not_by_a_lucky_seed(tmp_path):
+    def run(d, size, seed):
+        return {"samples": {1: [1.0, 9.0, float("inf")], 2: [5.0, 6.0, 7.0]}[size][seed]}
+
+    sweep(run, {"d": [8], "size": [1, 2]}, range(3), path=tmp_path / "trial.csv")
+    assert quickest("trial", ["d"], "size", tmp_path) == [{"d": 8, "size": 2}]
 
 
 def test_one_pass_learns_best_inside_its_range_of_rates():
