@@ -84,6 +84,8 @@ SLIPS = [
     (LAYERS, "choose", "2 * D", "100", "too few"),
     (LAYERS, "choose", '"spread": 2', '"spread": 0.01', "spread"),
     (LAYERS, "hard_link", "z**2", "z**3", "slope 0.77"),
+    (LAYERS, "hard_link", "z**2", "z**3 - 3 * z", "more samples"),
+    (LAYERS, "hard_link", "z**2", "z.abs()", "polynomial"),
 ]
 
 
