@@ -15,7 +15,7 @@ top, bottom = axes = figure(2, height=6, yscale="log")
 race = pd.concat(map(load, ["race_samples", "race_far"]), ignore_index=True)
 race = race.query("degree == 4").eval("cost = samples / d")
 for method, name, label, place in (
-    ("paper", "other", "each batch twice, the theorem's polynomials", (64, 4700)),
+    ("paper", "other", "each batch twice, polynomial activations", (64, 4700)),
     ("one pass", "online", "each batch once", (330, 13)),
     ("log cosh", "reuse", "each batch twice,\nlog cosh", (2500, 28)),
 ):
