@@ -20,10 +20,9 @@ book: $(READY)
 preview: $(READY)
 	$(BIN)/python chapters/_tools/preview.py $(CHAPTER)
 
-# mypy and Sphinx use one core each, so they run beside the unit tests.
+# Sphinx uses one core and the browser often waits, so the unit tests take what they leave.
 test: nbval
-	$(MAKE) -j3 lint unit book
-	$(MAKE) -o book site
+	$(MAKE) -j3 lint site unit
 
 lint: $(READY)
 	$(BIN)/ruff check .
@@ -31,7 +30,7 @@ lint: $(READY)
 	$(BIN)/mypy
 
 unit: $(READY)
-	$(BIN)/pytest -q -n logical --dist worksteal -m "not site and not slow"
+	nice $(BIN)/pytest -q -n logical --dist worksteal -m "not site and not slow"
 
 slow: $(READY)
 	$(BIN)/pytest -q -n logical --dist worksteal -m slow

@@ -112,6 +112,7 @@ def test_the_core_is_as_small_as_the_docs_say():
         assert "under 5,000 lines" in text and all(f"lib.{n}" in text for n in lib.__all__[:12])
 
 
+@pytest.mark.slow
 def test_mypy_sees_the_type_of_a_name_that_loads_late():
     code = "import lib\nlib.drift(abs, 0.1).total\nlib.tune(abs, 'wrong')\nlib.nothing"
     command = [

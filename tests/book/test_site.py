@@ -110,7 +110,7 @@ def test_page(name, page, site):
         assert picture.evaluate("i => getComputedStyle(i).filter") == "none"
 
     page.set_viewport_size({"width": 375, "height": 700})
-    page.wait_for_function("document.documentElement.scrollWidth <= 375", timeout=3000)
+    page.wait_for_function("document.documentElement.scrollWidth <= 375")
     edges = page.locator("article img, .book-sliders output, div.math mjx-math").evaluate_all(
         "all => all.map(e => e.getBoundingClientRect().right)"
     )

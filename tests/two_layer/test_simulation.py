@@ -142,6 +142,7 @@ def test_bad_input_is_refused(settings, message):
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="reads the peak in Linux's units")
+@pytest.mark.slow
 def test_memory_does_not_grow_with_d_or_the_samples():
     code = (
         "import lib, resource; peak = lambda: resource.getrusage(0).ru_maxrss / 1000;"
