@@ -6,7 +6,7 @@ It does not depend on the overlap kappa. That enters only through the law of z g
 """
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import torch
@@ -27,7 +27,7 @@ _Z_SPACING = 0.04
 _NOISE_POINTS = 15
 # The grid's radius grows through these until its rim holds a negligible share of E[C**2].
 _RADII, _NEGLIGIBLE = (9, 18, 30), 1e-4
-_BLOCK_FLOATS = 2**19  # values of C, or weights, held at a time
+_BLOCK_FLOATS = 2**18  # values of C, or weights, held at a time
 
 
 class Moments(NamedTuple):
@@ -51,21 +51,23 @@ def moments(
     rare step that is not small, which can do no more than turn a neuron through a right angle.
     """
 
-    def coefficients(z: Tensor, y: Tensor) -> Tensor:
+    def coefficients(z: Tensor, y: Tensor, rim: Tensor) -> Tensor:
         value = neurons.coefficient(
             rule, z.expand(len(y), -1, len(signs)), y * signs, neurons.d - 1
         )
         root = (1 + (gamma * value) ** 2 / neurons.d).sqrt()
         kept = value / root
         # The loss of overlap, 1 - 1 / root, is s / 2 times the factor on value**2 here.
-        return torch.stack([kept, 2 * value * kept / (1 + root), kept * kept])
+        power = 2 * value * kept / (1 + root)
+        return torch.stack([kept, power, kept * kept, power * rim])
 
     for radius in _RADII:
-        means, rim = _averages(neurons, coefficients, overlaps, radius, len(signs))
+        means = _averages(neurons, coefficients, (1, 0, 2, 0), overlaps, radius, len(signs))
         if not means.isfinite().all():
             raise ValueError(f"The update overflows. Lower c (now {neurons.plan.recipe.c:g}).")
-        if (rim[1] <= _NEGLIGIBLE * means[1, 0]).all():
-            return Moments(means[0, 1], means[1, 0], means[2, 2])
+        signal, power, jitter, power_on_rim = means
+        if (power_on_rim <= _NEGLIGIBLE * power).all():
+            return Moments(signal, power, jitter)
     raise ValueError("The update's variance is infinite or out of reach. Use a bounded slope.")
 
 
@@ -85,12 +87,12 @@ def signal_by_power(
         return torch.zeros(0, len(overlaps), len(signs), dtype=torch.float64)
     series: list[Tensor] = []
 
-    def terms(z: Tensor, y: Tensor) -> Tensor:
+    def terms(z: Tensor, y: Tensor, _rim: Tensor) -> Tensor:
         if not series:  # z is the same in every block
             series.extend(_taylor_series(neurons, rule, z.expand(-1, len(signs)), powers))
         return torch.stack([term * (y * signs) ** i for i, term in enumerate(series, start=1)])
 
-    return _averages(neurons, terms, overlaps, _RADII[1], len(signs))[0][:, 1]
+    return _averages(neurons, terms, [1] * powers, overlaps, _RADII[1], len(signs))
 
 
 @torch.enable_grad()
@@ -134,33 +136,30 @@ def _rule_along_theta(neurons: Neurons, radius: float) -> quadrature.Rule:
     return quadrature.adapted(followed, radius=radius, panel=0.5, points=8, tolerance=1e-9)
 
 
-def _with_noise(neurons: Neurons, labels: Tensor) -> Iterator[tuple[Tensor, Tensor]]:
-    """Noisy copies of these labels, and the weight of each."""
+def _with_noise(neurons: Neurons, labels: Tensor) -> tuple[Tensor, Tensor]:
+    """A row of noisy copies for each label in this column, and the weights of the copies."""
     if neurons.pull is linear or not neurons.noise:
         rule = quadrature.gauss_hermite(_NOISE_POINTS if neurons.noise else 1, device=labels.device)
-        return ((labels + neurons.noise * node, weight) for node, weight in zip(*rule))
+        return labels + neurons.noise * rule.nodes, rule.weights
     # Gauss's rule is poor on a jump. These are the middles of even cells, with an edge at 0.
     cell = 4.5 * neurons.noise / _NOISE_POINTS
-    middles = (
-        cell * ((labels / cell).round() + i + 0.5) for i in range(-_NOISE_POINTS, _NOISE_POINTS)
-    )
-    return (
-        (y, quadrature.density((y - labels) / neurons.noise) * cell / neurons.noise)
-        for y in middles
-    )
+    offsets = torch.arange(-_NOISE_POINTS, _NOISE_POINTS, device=labels.device)
+    middles = cell * ((labels / cell).round() + offsets + 0.5)
+    return middles, quadrature.density((middles - labels) / neurons.noise) * cell / neurons.noise
 
 
 @torch.no_grad()
 def _averages(
     neurons: Neurons,
-    functions: Callable[[Tensor, Tensor], Tensor],
+    functions: Callable[[Tensor, Tensor, Tensor], Tensor],
+    exponents: Sequence[int],
     overlaps: Tensor,
     radius: float,
     width: int,
-) -> tuple[Tensor, Tensor]:
-    """``E[f(z, y) t**j]`` for each f and j = 0, 1, 2, as ``(f, j, overlaps, neurons)`` on the CPU.
+) -> Tensor:
+    """``E[f(z, y, rim) t**j]`` for each f and its exponent j, as ``(f, overlaps, neurons)``.
 
-    Also the part of ``E[f]`` that comes from the grid's rim, as ``(f, overlaps, neurons)``.
+    ``rim`` marks the grid's outermost points. The result is on the CPU.
     """
     where = neurons.device
     rule = _rule_along_theta(neurons, radius)
@@ -172,16 +171,20 @@ def _averages(
     kappa = overlaps.to(where)[:, None, None]
     spread = (1 - kappa**2).sqrt()
     rows = 1 + _BLOCK_FLOATS // (len(z) * max(width, len(overlaps)))
-    total = z.new_zeros(())
+    total = z.new_zeros(len(exponents), len(overlaps), width)
+    nodes, masses = (part.to(where)[:, None] for part in rule)
+    labels, chances = _with_noise(neurons, neurons.label(nodes))
+    blocks = (part.split(rows) for part in (nodes, labels, chances * masses))
     with threads_for(_BLOCK_FLOATS):
-        for u, u_weights in zip(*(part.to(where)[:, None].split(rows) for part in rule)):
-            labels = neurons.label(u)[..., None]
-            noisy = _with_noise(neurons, labels)
-            values = sum(weight * functions(z[:, None], y) for y, weight in noisy)
+        for u, ys, shares in zip(*blocks):
+            rim = torch.maximum(u.abs(), z.abs())[..., None] > radius - 0.5
+            noisy = zip(ys.T[..., None, None], shares.T[..., None, None])
+            values = sum(share * functions(z[:, None], y, rim) for y, share in noisy)
             # Far out the density would be a subnormal number, on which arithmetic is very slow.
-            density = quadrature.density(((z - kappa * u) / spread).clamp(-20, 20))
-            weights, t = density * (u_weights * _Z_SPACING / spread), u - kappa * z
-            rim = torch.maximum(u.abs(), z.abs()) > radius - 0.5
-            stacked = torch.stack([weights, weights * t, weights * t * t, weights * rim])
-            total = total + torch.einsum("jkuz,fuzn->fjkn", stacked, values)
-    return total[:, :3].cpu(), total[:, 3].cpu()
+            weights = [(z - kappa * u).square_().div_(-2 * spread**2).clamp_(min=-200).exp_()]
+            t = u - kappa * z
+            while len(weights) <= max(exponents):
+                weights.append(weights[-1] * t)
+            for mean, f, j in zip(total, values, exponents):
+                mean += weights[j].flatten(1) @ f.flatten(0, 1).T.contiguous().T  # the fast layout
+    return (total * _Z_SPACING / (math.sqrt(2 * math.pi) * spread[..., 0])).cpu()
