@@ -4,6 +4,7 @@ As a script, it runs the chapters whose names start with its arguments, or all o
 """
 
 import ast
+import functools
 import hashlib
 import importlib.metadata
 import json
@@ -27,11 +28,12 @@ _SOURCES = (".py", ".pyi", ".js", ".csv")
 _MOST_AT_ONCE = 8  # a chapter can take a gigabyte or two
 
 
-def _meaning(path: Path) -> bytes:
+@functools.cache  # every chapter's run ends by asking again
+def _meaning(contents: bytes, suffix: str) -> bytes:
     """A file's contents, without the comments and docstrings of code, which change no output."""
-    if path.suffix != ".py":
-        return path.read_bytes()
-    tree = ast.parse(path.read_bytes())
+    if suffix != ".py":
+        return contents
+    tree = ast.parse(contents)
     for node in ast.walk(tree):
         if isinstance(node, ast.Module | ast.ClassDef | ast.FunctionDef) and ast.get_docstring(
             node
@@ -46,7 +48,7 @@ def surroundings() -> str:
     library = [p for p in sorted((ROOT / "lib").rglob("*")) if p.suffix in _SOURCES]
     for path in [*library, TOOLS / "execution.py", TOOLS / "recording.py"]:
         digest.update(path.relative_to(ROOT).as_posix().encode())
-        digest.update(hashlib.sha256(_meaning(path)).digest())
+        digest.update(hashlib.sha256(_meaning(path.read_bytes(), path.suffix)).digest())
     packages = sorted({f"{p.name} {p.version}" for p in importlib.metadata.distributions()})
     machine = [sys.version, sys.platform, os.environ.get("BOOK_SEED", "0"), *packages]
     digest.update(json.dumps(machine).encode())

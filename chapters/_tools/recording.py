@@ -2,8 +2,12 @@
 
 import json
 import os
+import sys
 from pathlib import Path
 from typing import Any
+
+# nbformat's validator would build this optional parser, which it never uses, for 2 seconds a run.
+sys.modules["rfc3987_syntax"] = None  # type: ignore[assignment]
 
 
 def pytest_collection_modifyitems(items: list[Any]) -> None:
