@@ -51,11 +51,18 @@ def site():
         server.shutdown()
 
 
-@pytest.fixture
-def page(browser):
-    """A page that cannot leave the machine. ``page.faults`` lists attempts, errors and 404s."""
+@pytest.fixture(scope="session")
+def window(browser):
+    """The tests take a tab each, since a new window costs Chromium two seconds of work."""
     context = browser.new_context(viewport=VIEWPORT)
-    page = context.new_page()
+    context.new_page()  # or the window would close with each test's tab
+    return context
+
+
+@pytest.fixture
+def page(window):
+    """A page that cannot leave the machine. ``page.faults`` lists attempts, errors and 404s."""
+    page = window.new_page()
     page.faults = []
 
     def note_if_outside(request):
@@ -66,4 +73,6 @@ def page(browser):
     page.on("response", lambda r: r.status >= 400 and page.faults.append(f"{r.status}: {r.url}"))
     page.on("pageerror", lambda error: page.faults.append(str(error)))
     yield page
-    context.close()
+    if page.url.startswith("http"):
+        page.evaluate("localStorage.clear()")  # the theme, and a search's words to highlight
+    page.close()

@@ -1,6 +1,7 @@
 """The stored tables are complete, and today's code still makes them."""
 
 import dataclasses
+import functools
 import subprocess
 import sys
 from pathlib import Path
@@ -29,6 +30,7 @@ LIKENESSES = ("correlation", "overlap", "first", "last")
 ARMS = ("method", "reuse", "feature", "width")
 
 
+@functools.cache
 def cells(name):
     return pd.DataFrame(keyed_cells("", *STUDIES[name].cells(name)).values())
 
