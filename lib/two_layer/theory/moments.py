@@ -7,7 +7,7 @@ It does not depend on the overlap kappa. That enters only through the law of z g
 
 import math
 from collections.abc import Callable, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor
@@ -179,12 +179,13 @@ def _averages(
         for u, ys, shares in zip(*blocks):
             rim = torch.maximum(u.abs(), z.abs())[..., None] > radius - 0.5
             noisy = zip(ys.T[..., None, None], shares.T[..., None, None])
-            values = sum(share * functions(z[:, None], y, rim) for y, share in noisy)
+            values: Any = sum(share * functions(z[:, None], y, rim) for y, share in noisy)
             # Far out the density would be a subnormal number, on which arithmetic is very slow.
             weights = [(z - kappa * u).square_().div_(-2 * spread**2).clamp_(min=-200).exp_()]
             t = u - kappa * z
             while len(weights) <= max(exponents):
                 weights.append(weights[-1] * t)
             for mean, f, j in zip(total, values, exponents):
-                mean += weights[j].flatten(1) @ f.flatten(0, 1).T.contiguous().T  # the fast layout
+                columns = f.flatten(0, 1).T.contiguous().T  # stored by column, which is faster here
+                mean += weights[j].flatten(1) @ columns
     return (total * _Z_SPACING / (math.sqrt(2 * math.pi) * spread[..., 0])).cpu()
