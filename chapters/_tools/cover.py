@@ -12,7 +12,9 @@ from lib.studies.book.power_law import GENTLE, kernel_needs
 
 top, bottom = axes = figure(2, height=6, yscale="log")
 
-race = pd.concat(map(load, ["race_samples", "race_far"]), ignore_index=True)
+tuned = pd.concat(map(load, ["race_samples", "race_far"]))
+cautious = load("race_cautious").assign(method="paper")  # one recipe along the whole line
+race = pd.concat([tuned.query("method != 'paper' or d > 1024"), cautious], ignore_index=True)
 race = race.query("degree == 4").eval("cost = samples / d")
 for method, name, label, place in (
     ("paper", "other", "each batch twice, polynomial activations", (64, 4700)),

@@ -97,14 +97,26 @@ def _error(
     ).error
 
 
-def race_samples(method: str, degree: int, d: int, seed: int, device: str = "cpu") -> Result:
-    """The samples with which a method first reaches a test error of 0.1."""
-    recipe, expected = entrant(method, degree, d)
+def _count(
+    degree: int, d: int, recipe: lib.Recipe, expected: float, seed: int, device: str
+) -> Result:
     return first_to_pass(
         lambda n: math.log(GOAL / _error(degree, d, n, recipe, seed, device)),
         start=expected / 2,
         most=8 * expected,
     )
+
+
+def race_samples(method: str, degree: int, d: int, seed: int, device: str = "cpu") -> Result:
+    """The samples with which a method first reaches a test error of 0.1."""
+    return _count(degree, d, *entrant(method, degree, d), seed, device)
+
+
+def race_cautious(degree: int, d: int, seed: int, device: str = "cpu") -> Result:
+    """That count for the polynomials at a small d, with the constants that a large d needs."""
+    recipe, expected = entrant("paper", degree, _POSITIVE_DRIFT_FROM)
+    recipe = recipe.replace(batch_size=_batch("paper", d))
+    return _count(degree, d, recipe, expected * d / _POSITIVE_DRIFT_FROM, seed, device)
 
 
 def race_error(
