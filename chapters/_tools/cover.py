@@ -23,6 +23,9 @@ for method, name, label, place in (
 ):
     band(top, race[race.method == method], "d", "cost", color=COLORS[name], lw=2)
     top.text(*place, label, color=COLORS[name], fontweight="bold")
+bolder = tuned.query("method == 'paper' and degree == 4").groupby("d").samples.median()
+top.plot(bolder / bolder.index, ":", color=COLORS["other"], lw=2)
+top.text(64, 430, "with bolder constants", color=COLORS["other"])
 log_ticks(top, [64, 256, 1024, 4096, 16384])
 top.set(
     title="Two layers, finding one direction",
