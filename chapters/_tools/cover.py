@@ -12,9 +12,7 @@ from lib.studies.book.power_law import GENTLE, kernel_needs
 
 top, bottom = axes = figure(2, height=6, yscale="log")
 
-tuned = pd.concat(map(load, ["race_samples", "race_far"]))
-cautious = load("race_cautious").assign(method="paper")  # one recipe along the whole line
-race = pd.concat([tuned.query("method != 'paper' or d > 1024"), cautious], ignore_index=True)
+race = pd.concat(map(load, ["race_samples", "race_far"]), ignore_index=True)
 race = race.query("degree == 4").eval("cost = samples / d")
 for method, name, label, place in (
     ("paper", "other", "each batch twice, polynomial activations", (64, 4700)),
@@ -23,9 +21,6 @@ for method, name, label, place in (
 ):
     band(top, race[race.method == method], "d", "cost", color=COLORS[name], lw=2)
     top.text(*place, label, color=COLORS[name], fontweight="bold")
-bolder = tuned.query("method == 'paper' and degree == 4").groupby("d").samples.median()
-top.plot(bolder / bolder.index, ":", color=COLORS["other"], lw=2)
-top.text(64, 430, "with bolder constants", color=COLORS["other"])
 log_ticks(top, [64, 256, 1024, 4096, 16384])
 top.set(
     title="Two layers, finding one direction",

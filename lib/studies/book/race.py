@@ -66,8 +66,7 @@ def race_tuning(method: str, degree: int, seed: int) -> pd.DataFrame:
 def entrant(method: str, degree: int, d: int) -> tuple[lib.Recipe, float]:
     """A method's recipe in the race, and roughly the samples that it needs for an error of 0.1.
 
-    The method is ``"one pass"``, ``"log cosh"`` or ``"paper"``, and the link is h3 or h4. Below
-    d = 4096 the polynomials get bolder constants than those that the book's race keeps at every d.
+    The method is ``"one pass"``, ``"log cosh"`` or ``"paper"``, and the link is h3 or h4.
     """
     checks.choice("method", method, METHODS)
     degree, d = checks.integer("degree", degree, least=3, most=4), checks.integer("d", d, least=8)
