@@ -78,7 +78,7 @@ class _OnTimetable(Polynomial):
         return torch.add(y, h[k], alpha=-(q**k)) * h[k - 1] * (size / variance)
 
 
-def one_pass(degree: int, d: int) -> tuple[lib.Recipe, float]:
+def one_pass(degree: int, d: int, may_burst: bool = True) -> tuple[lib.Recipe, float]:
     """The recipe of the nearest size that was searched, and roughly the samples that it needs."""
     size = min(_FOUND.loc[degree].index, key=lambda size: abs(math.log(size / d)))
     ratio, *numbers = _FOUND.loc[degree, size].tolist()
@@ -86,7 +86,7 @@ def one_pass(degree: int, d: int) -> tuple[lib.Recipe, float]:
     batch, burst = min(128, max(2, d // 32)), 0.0
     if degree == 3 and d >= 4096:  # at a smaller d, a burst costs more samples than it saves
         batch = min(128, d // 64)
-        burst = _BURST_STEPS * batch / (ratio * d)
+        burst = _BURST_STEPS * batch / (ratio * d) if may_burst else 0.0
     recipe = lib.Recipe(
         activation=Timetable(degree, overlaps, steps, burst, _BURST_SIZE * math.sqrt(d)),
         reuse=False,

@@ -91,10 +91,8 @@ def entrant(method: str, degree: int, d: int) -> tuple[lib.Recipe, float]:
 def _error(
     degree: int, d: int, samples: float, recipe: lib.Recipe, seed: int, device: str
 ) -> float:
-    link = hermite.basis(degree)
-    return lib.simulate_network(
-        link, d, round(samples), recipe=recipe, seed=seed, device=device
-    ).error
+    link, n = hermite.basis(degree), round(samples)
+    return lib.simulate_network(link, d, n, recipe=recipe, seed=seed, device=device).error
 
 
 def _count(
@@ -117,6 +115,12 @@ def race_cautious(degree: int, d: int, seed: int, device: str = "cpu") -> Result
     recipe, expected = entrant("paper", degree, _POSITIVE_DRIFT_FROM)
     recipe = recipe.replace(batch_size=_batch("paper", d))
     return _count(degree, d, recipe, expected * d / _POSITIVE_DRIFT_FROM, seed, device)
+
+
+def race_burst(burst: bool, d: int, seed: int, device: str = "cpu") -> Result:
+    """That count for one pass on h3, with its opening burst, or without and nothing retuned."""
+    recipe, expected = one_pass(3, d, burst)
+    return _count(3, d, recipe.replace(width=WIDTH), expected, seed, device)
 
 
 def race_error(

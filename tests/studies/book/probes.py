@@ -42,6 +42,7 @@ PROBES = {
             "method == 'log cosh' and d == 256",
         ],
     ),
+    "race_burst": (0.25, ["not burst and d == 4096"]),
     "race_cautious": (0.25, ["degree == 3 and d == 64"]),
     "race_far": (0.01, []),  # a cell takes up to an hour
     "race_error": (
