@@ -4,6 +4,7 @@ import itertools
 import math
 from functools import cache
 
+import numpy as np
 import pandas as pd
 import torch
 
@@ -54,15 +55,10 @@ def pass_ladder(d: int, seed: int) -> pd.DataFrame:
 
 
 # From ordinary epochs to Algorithm 1. Each change is added to those before it.
-CHANGES = (
-    "ordinary epochs",
-    "a tuned step",
-    "normalised",
-    "twice in a row",
-    "interpolated",
-    "one pass",
-)
+_EPOCHS = ("ordinary epochs", "a tuned step", "normalised")
+CHANGES = (*_EPOCHS, "twice in a row", "interpolated", "one pass")
 _FIRST_STEP = 1.0  # of an interpolated pair, which then keeps only a step of the usual size
+_RESCALED = {"w": 0.17, "a": 7, "b": 0.07}  # a start that was tuned for one pass
 
 
 def walk(
@@ -70,7 +66,8 @@ def walk(
 ) -> Result:
     """The rows with which 32 ReLUs find theta, at one stop between epochs and Algorithm 1.
 
-    ``size`` is the step that is kept. A ``change`` with commas makes only those that it names.
+    ``size`` is the step that is kept. A ``change`` with commas makes only those that it names,
+    which may include a ``"shrinking"`` step and a ``"rescaled"`` start.
     ``longer`` multiplies the number of steps.
     """
     made = set(CHANGES[: CHANGES.index(change) + 1] if change in CHANGES else change.split(", "))
@@ -86,12 +83,14 @@ def walk(
         x = torch.cat([batch(i) for i in range(math.ceil(samples / d))])[: round(samples)]
         epochs = passes(x, basis(3)(x[:, 0]), d, seeds.stream(seed, "passes"))  # theta is an axis
         steps = math.ceil(samples / d) if "one pass" in made else longer * round(100 * d**0.5)
-        weights = {name: getattr(start, name).clone() for name in "wab"}
+        scales = _RESCALED if "rescaled" in made else dict.fromkeys("wab", 1)
+        weights = {name: scale * getattr(start, name) for name, scale in scales.items()}
         rate = _FIRST_STEP if "interpolated" in made else size
-        for rows in itertools.islice(itertools.chain.from_iterable(epochs), steps):
+        for time, rows in zip(range(steps), itertools.chain.from_iterable(epochs)):
+            share = np.interp(time / steps, (0.4, 1), (1, 1 / 6)) if "shrinking" in made else 1
             before = {name: part.clone() for name, part in weights.items() if rate != size}
             for _ in range(2 if "twice in a row" in made else 1):
-                step(weights, start.activation, *rows, rate)
+                step(weights, start.activation, *rows, float(share) * rate)
             for name, part in before.items():
                 weights[name].lerp_(part, 1 - size / rate)
             if "normalised" in made:

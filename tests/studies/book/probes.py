@@ -209,7 +209,15 @@ PROBES = {
         ["change == 'ordinary epochs'", "change == 'interpolated'", "change == 'one pass'"],
     ),
     "walk_far": (0.01, []),  # a cell takes minutes, and "walk" probes the same function
-    "walk_once": (0.2, ["change == 'a tuned step, one pass'", "change == 'normalised, one pass'"]),
+    "walk_once": (
+        0.2,
+        [
+            "change == 'a tuned step, one pass'",
+            "change == 'normalised, one pass'",
+            "change == 'normalised, shrinking, one pass'",
+        ],
+    ),
+    "walk_rescaled": (0.2, ["change == 'rescaled, one pass'", "change == 'rescaled, epochs'"]),
     "walk_longer": (0.2, ["change == 'normalised'", "change == 'ordinary epochs'"]),
     "pass_race": (
         0.2,
