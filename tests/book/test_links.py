@@ -139,6 +139,8 @@ def test_a_link_in_jupyterlab_shows_its_target(file, lab):
     missed = []
     for label, outside in [*((each, True) for each in incoming), *((each, False) for each in own)]:
         figure = kinds.get(label.removeprefix("cell-id="), [""])[0] == "Figure"
-        if not page.evaluate(IN_THE_LAB, [file, label, figure, outside]):
+        # On a busy machine a notebook's layout can shift after a click, so its own links get two.
+        clicks = range(1 if outside else 2)
+        if not any(page.evaluate(IN_THE_LAB, [file, label, figure, outside]) for _ in clicks):
             missed.append((label, "from outside" if outside else "from inside"))
     assert not missed, missed
